@@ -1,0 +1,80 @@
+"""What local and remote embedders have in common."""
+
+import hashlib
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memories.errors import EmbedderUnavailable
+
+Vectors = NDArray[np.float32]
+
+# Raise it when a change to passages, pooling or token data makes stored embeddings stale.
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class ModelConfig:
+    name: str
+    model: str = ""
+    query_prefix: str = ""
+    passage_prefix: str = ""
+    # A local model
+    file: str = ""
+    revision: str = ""
+    # A remote one
+    url: str = ""
+    api_key: str = field(default="", repr=False)
+    batch_size: int = 128
+    timeout_secs: float = 30
+
+
+@dataclass(frozen=True)
+class Embedding:
+    vectors: Vectors  # a row of length 1 for each passage; a query has one row
+    tokens: bytes = b""  # for `late_interaction`; empty if the model gives no token vectors
+    words: tuple[str, ...] = ()  # for a query, the word behind each row of `tokens`
+
+
+class Embedder(ABC):
+    def __init__(self, config: ModelConfig) -> None:
+        self.config = config
+        self.name = config.name
+
+    @cached_property
+    def identity(self) -> str:
+        """Changes whenever the stored vectors of this model would."""
+        facts = [FORMAT, self.config.passage_prefix, *self._source()]
+        return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:32]
+
+    @abstractmethod
+    def _source(self) -> list[str]:
+        """What tells this model's weights from any other's."""
+
+    @abstractmethod
+    def load(self) -> None:
+        """Do now what would otherwise slow the first call, such as a download."""
+
+    @abstractmethod
+    def embed_query(self, text: str) -> Embedding: ...
+
+    @abstractmethod
+    def embed_documents(self, texts: Sequence[str]) -> list[Embedding]: ...
+
+    def _unavailable(self, cause: str) -> EmbedderUnavailable:
+        return EmbedderUnavailable(f"The embedding model {self.name} is unavailable: {cause}.")
+
+
+def normalised(vectors: Vectors) -> Vectors:
+    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+    return (vectors / np.maximum(lengths, 1e-12)).astype(np.float32, copy=False)
+
+
+def centroid(vectors: Vectors) -> Vectors:
+    """One row that stands for all the passages of a long query."""
+    return vectors if len(vectors) == 1 else normalised(vectors.mean(axis=0, keepdims=True))
