@@ -1,0 +1,5 @@
+import sys
+
+from remem.cli import main
+
+sys.exit(main())

@@ -1,0 +1,26 @@
+from importlib.util import find_spec
+
+from django.contrib import admin
+from django.urls import include, path
+from django.views.generic import RedirectView
+from drf_spectacular.views import SpectacularSwaggerView
+
+swagger = SpectacularSwaggerView.as_view(
+    url="/api/v1/openapi.json", authentication_classes=[], permission_classes=[]
+)
+
+urlpatterns = [
+    *(
+        path("api/v1/", include(module))
+        for module in ("memories.api.urls", "tasks.urls")
+        if find_spec("memories.api") and find_spec(module)
+    ),
+    path("docs", swagger, name="docs"),
+    path("docs/", RedirectView.as_view(pattern_name="docs")),
+    path("admin/", admin.site.urls),
+    path("", RedirectView.as_view(pattern_name="admin:index")),
+]
+
+handler400 = "remem.web.errors.bad_request"
+handler404 = "remem.web.errors.not_found"
+handler500 = "remem.web.errors.server_error"

@@ -1,0 +1,1 @@
+"""The HTTP front: what a request passes on its way to Django or MCP."""
