@@ -78,7 +78,7 @@ class Config:
     )
     behind_tls: bool = option("server.behind_tls", "REMEM_BEHIND_TLS", values.switch, False)
     trusted_proxies: tuple[str, ...] = option(
-        "server.trusted_proxies", "REMEM_TRUSTED_PROXIES", values.words, ("127.0.0.1", "::1")
+        "server.trusted_proxies", "REMEM_TRUSTED_PROXIES", values.networks, ("127.0.0.1", "::1")
     )
     workers: int = option(
         "server.workers", "REMEM_WORKERS", whole(1, 256), min(os.cpu_count() or 1, 2)
@@ -100,9 +100,7 @@ class Config:
     database_url: str | None = option("storage.database_url", "DATABASE_URL", values.postgres_url)
     postgres_bin: Path | None = option("storage.postgres_bin", "REMEM_POSTGRES_BIN", values.path)
 
-    embedding_model: str = option(
-        "embedding.model", "REMEM_EMBEDDING_MODEL", values.word, DEFAULT_MODEL
-    )
+    embedding_model: str = option("embedding.model", None, values.word, DEFAULT_MODEL)
     discovery_threshold: float = option(
         "connections.auto_discovery_threshold", None, number(0, 1), 0.7
     )
@@ -129,7 +127,14 @@ class Config:
         """Every configured model, the default one first."""
         tables = {table["name"]: table for table in self.model_tables}
         default = tables.pop(self.embedding_model, {"name": self.embedding_model})
-        return [default, *tables.values()]
+        return [self._anchored(model) for model in (default, *tables.values())]
+
+    def _anchored(self, model: dict[str, Any]) -> dict[str, Any]:
+        """A model's folder is relative to the file, wherever the command runs."""
+        source = model.get("model", model["name"])
+        if self.file and source.startswith(".") and "url" not in model:
+            return {**model, "model": str((self.file.parent / source).resolve())}
+        return model
 
     @property
     def on_loopback(self) -> bool:
@@ -180,8 +185,8 @@ def find_file(environ: Mapping[str, str]) -> Path | None:
 def parse(parser: Parser, value: object, label: str, folder: Path) -> Any:
     try:
         parsed = parser(value)
-        return (folder / parsed.expanduser()).resolve() if isinstance(parsed, Path) else parsed
-    except (ValueError, RuntimeError) as error:
+        return (folder / parsed).resolve() if isinstance(parsed, Path) else parsed
+    except ValueError as error:
         raise Failure(f"{label} {error}.") from None
 
 

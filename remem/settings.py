@@ -4,13 +4,9 @@ import secrets
 from datetime import timedelta
 from pathlib import Path
 
+from memories.api import settings as api
 from remem import config, datadir, logs
 from remem.postgres.connection import database_settings
-
-try:
-    from memories.api.settings import REST_FRAMEWORK, SPECTACULAR_SETTINGS
-except ModuleNotFoundError:
-    REST_FRAMEWORK = SPECTACULAR_SETTINGS = {}
 
 BASE_DIR = Path(__file__).resolve().parent.parent
 _config = config.load()
@@ -130,11 +126,8 @@ AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
 AXES_RESET_ON_SUCCESS = True
 AXES_VERBOSE = False
 
-SPECTACULAR_SETTINGS = {
-    **SPECTACULAR_SETTINGS,
-    "SWAGGER_UI_DIST": "SIDECAR",
-    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
-}
+REST_FRAMEWORK = api.REST_FRAMEWORK
+SPECTACULAR_SETTINGS = api.SPECTACULAR_SETTINGS
 
 Q_CLUSTER = {
     "name": "remem",

@@ -5,6 +5,8 @@ from django.urls import include, path
 from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularSwaggerView
 
+from remem.web.views import MetricsViewSet
+
 swagger = SpectacularSwaggerView.as_view(
     url="/api/v1/openapi.json", authentication_classes=[], permission_classes=[]
 )
@@ -13,8 +15,9 @@ urlpatterns = [
     *(
         path("api/v1/", include(module))
         for module in ("memories.api.urls", "tasks.urls")
-        if find_spec("memories.api") and find_spec(module)
+        if find_spec(module)
     ),
+    path("api/v1/metrics", MetricsViewSet.as_view({"get": "scrape"}), name="metrics"),
     path("docs", swagger, name="docs"),
     path("docs/", RedirectView.as_view(pattern_name="docs")),
     path("admin/", admin.site.urls),

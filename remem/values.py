@@ -3,6 +3,7 @@
 A parser raises ValueError with the rest of a sentence that starts with the key's name.
 """
 
+import ipaddress
 import math
 import re
 from collections.abc import Callable
@@ -34,7 +35,10 @@ def api_key(value: object) -> str:
 
 
 def path(value: object) -> Path:
-    return Path(word(value))
+    try:
+        return Path(word(value)).expanduser()
+    except RuntimeError:
+        raise ValueError(f"names a home folder that does not exist: {value!r}") from None
 
 
 def switch(value: object) -> bool:
@@ -85,6 +89,15 @@ def host_names(value: object) -> tuple[str, ...]:
     for name in words(value):
         if not re.fullmatch(r"\*|[A-Za-z0-9.-]+|\[[0-9A-Fa-f:.]+\]", name):
             raise ValueError(f"must hold host names with no scheme or port, not {name!r}")
+    return words(value)
+
+
+def networks(value: object) -> tuple[str, ...]:
+    for network in set(words(value)) - {"*"}:
+        try:
+            ipaddress.ip_network(network)
+        except ValueError:
+            raise ValueError(f"must hold IP addresses or networks, not {network!r}") from None
     return words(value)
 
 

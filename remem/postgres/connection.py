@@ -25,7 +25,7 @@ def database_settings(config: Config) -> dict[str, Any]:
         parse_url(config.database_url) if config.database_url else Cluster(config).connection()
     )
     return {
-        "ENGINE": "django.db.backends.postgresql",
+        "ENGINE": "remem.postgres.backend",
         "NAME": options.pop("dbname"),
         "USER": options.pop("user", ""),
         "PASSWORD": options.pop("password", ""),

@@ -74,15 +74,21 @@ class Cluster:
             self._hold = datadir.open_lock(self.config.data_dir / "postgres-users.lock")
             fcntl.flock(self._hold, fcntl.LOCK_SH)
 
+    def hold_after_fork(self) -> None:
+        """Trade the parent's hold, which a fork shares, for one of this process's own."""
+        inherited, self._hold, self._child = self._hold, None, None
+        self.hold()
+        if inherited is not None:
+            os.close(inherited)
+
     def release(self) -> None:
-        if self._hold is None:
-            return
         with suppress(FileNotFoundError), datadir.locked(self._turn):
-            fcntl.flock(self._hold, fcntl.LOCK_UN)
-            if datadir.try_lock(self._hold):
-                self.stop()
-            os.close(self._hold)
-        self._hold = None
+            if self._hold is not None:
+                fcntl.flock(self._hold, fcntl.LOCK_UN)
+                if datadir.try_lock(self._hold):
+                    self.stop()
+                os.close(self._hold)
+                self._hold = None
 
     def start(self) -> None:
         """Return once the server takes connections, whoever started it."""

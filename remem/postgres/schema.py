@@ -1,23 +1,21 @@
 """Checks that the database can hold Remem, and migrates it, one node at a time."""
 
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
-
 from django.core.management import call_command
-from django.db import DEFAULT_DB_ALIAS, DatabaseError, OperationalError, connection, connections
+from django.db import DatabaseError, OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 
+from memories import db
 from remem.errors import Failure
 
 OLDEST_PGVECTOR = (0, 8)
-START_LOCK = int.from_bytes(b"remem")
 
 
 def migrate() -> None:
     connect()
     if not is_behind():
         return
-    with one_node_at_a_time():
+    with db.alone("migrating"):
+        check_encoding()
         enable_pgvector()
         try:
             call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
@@ -37,20 +35,10 @@ def is_behind() -> bool:
     return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
 
 
-@contextmanager
-def one_node_at_a_time() -> Iterator[None]:
-    """Hold a lock in an open transaction on a second connection.
-
-    A session lock would be lost behind PgBouncer, which keeps a server for a transaction only.
-    """
-    with closing(connections.create_connection(DEFAULT_DB_ALIAS)) as holder:
-        holder.set_autocommit(False)
-        with holder.cursor() as cursor:
-            cursor.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
-            cursor.execute("SET LOCAL statement_timeout = 0")
-            cursor.execute("SELECT pg_advisory_xact_lock(%s)", [START_LOCK])
-        yield
-        holder.rollback()
+def check_encoding() -> None:
+    encoding = connection.connection.info.parameter_status("server_encoding")
+    if encoding != "UTF8":
+        raise Failure(f"The database's encoding is {encoding}. Create it with ENCODING 'UTF8'.")
 
 
 def enable_pgvector() -> None:

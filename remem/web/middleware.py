@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from typing import cast
 
 from django.core.exceptions import DisallowedHost
 from django.core.handlers.base import BaseHandler
@@ -10,19 +11,25 @@ from remem.web import request_ids
 # Load balancers and orchestrators call these by address, whatever the server's name.
 PROBES = frozenset({"/api/v1/health", "/api/v1/ready"})
 
+Answer = Callable[[HttpRequest], HttpResponseBase]
+
 
 class BareHandler(BaseHandler):
     """Resolves a URL and calls its view, with no middleware."""
 
     _view_middleware = _template_response_middleware = _exception_middleware = ()
+    _get_response: Answer
+
+    def chain(self) -> Answer:
+        return cast(Answer, convert_exception_to_response(self._get_response))
 
 
 class Entrance:
     """Names each request, checks its host, and spares the API the middleware meant for browsers."""
 
-    def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:
+    def __init__(self, get_response: Answer) -> None:
         self.pages = get_response
-        self.api = convert_exception_to_response(BareHandler()._get_response)  # type: ignore[attr-defined]
+        self.api = BareHandler().chain()
 
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
         request_id = request_ids.choose(request.META.get("HTTP_X_REQUEST_ID", ""))

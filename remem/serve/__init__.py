@@ -1,0 +1,1 @@
+"""`remem serve`: one supervisor, and the children that it keeps alive."""

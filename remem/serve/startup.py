@@ -1,0 +1,79 @@
+"""From a migrated database to a running server."""
+
+import os
+import signal
+import socket
+import sys
+from contextlib import ExitStack
+from importlib import import_module
+from importlib.util import find_spec
+
+from django.db import connections
+
+from memories import db, keys
+from memories.errors import Refusal
+from memories.search import embedders, registry
+from remem import __version__
+from remem.config import Config
+from remem.errors import Failure
+from remem.postgres.embedded import Cluster
+from remem.serve import welcome, worker
+from remem.serve.supervisor import Supervisor, forks
+from remem.serve.web import WebHalf
+
+
+def run(
+    config: Config,
+    *,
+    listener: socket.socket | None,
+    with_worker: bool,
+    cluster: Cluster | None,
+    locks: list[int],
+) -> None:
+    keys.check_admin_keys()
+    fetch_models()
+    with ExitStack() as stack:
+        web = WebHalf(config, listener) if listener else None
+        children = worker.children(listener) if with_worker else []
+        if web:
+            stack.callback(web.clean_up)
+            children += web.children()
+        with db.alone("starting"):
+            registry.sync()
+            if with_worker and find_spec("tasks.schedules"):
+                import_module("tasks.schedules").install()
+            made = welcome.ensure_credentials(config) if web else welcome.Credentials()
+        supervisor = stack.enter_context(Supervisor(children, cluster, locks))
+        try:
+            supervisor.wait_until(web.is_ready if web else lambda: True)
+        except Failure:
+            print(*made.lines(), sep="\n", flush=True)  # no later start could show them
+            raise
+        worker_greeting = f"The worker of Remem {__version__} is running. Ctrl-C stops it."
+        print(welcome.greeting(config, made) if web else worker_greeting, flush=True)
+        supervisor.watch()
+        print("Stopping ...", file=sys.stderr)
+
+
+def fetch_models() -> None:
+    """Download and try each model in a passing process, since a loaded one can hang a fork."""
+    connections.close_all()
+    reader, writer = forks.Pipe(duplex=False)
+
+    def load() -> None:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.SIG_DFL)
+        try:
+            for embedder in embedders.configured():
+                embedder.load()
+        except Refusal as refusal:
+            writer.send(refusal.detail)
+        os._exit(0)  # without waiting for a download's idle threads
+
+    process = forks.Process(target=load, daemon=True)
+    process.start()
+    process.join()
+    if reader.poll():
+        raise Failure(reader.recv())
+    if process.exitcode:
+        raise Failure(f"Loading the embedding model ended with exit code {process.exitcode}.")

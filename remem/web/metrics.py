@@ -1,0 +1,76 @@
+"""Prometheus metrics.
+
+Each web worker counts into files of its own, and a scrape adds up all of them. What concerns
+the tasks is read from the database, so it is the same on every node.
+"""
+
+import os
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from django.dispatch import receiver
+from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest, values
+from prometheus_client.multiprocess import MultiProcessCollector
+
+from memories.signals import recalled
+
+FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
+FILE_BYTES = 512 * 1024  # every route and method with all its buckets takes under half of this
+BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
+
+OWN = CollectorRegistry()
+REQUESTS = Counter(
+    "remem_requests", "Requests answered.", ["method", "route", "status"], registry=OWN
+)
+LATENCY = Histogram(
+    "remem_request_duration_seconds",
+    "Time from a request's headers to the end of its answer.",
+    ["method", "route"],
+    buckets=BUCKETS,
+    registry=OWN,
+)
+RECALLS = Counter(
+    "remem_recalls",
+    "Recalls that found something (hit) or nothing (miss).",
+    ["outcome"],
+    registry=OWN,
+)
+
+
+def share(folder: Path, worker: str) -> None:
+    """Count into `folder` from now on. A restarted worker goes on with its predecessor's files."""
+    for kind in ("counter", "histogram"):
+        file = folder / f"{kind}_{worker}.db"
+        if not file.exists():
+            # Left sparse, a mapped file would kill the worker with SIGBUS once the disk is full.
+            file.write_bytes(bytes(FILE_BYTES))
+    os.environ[FOLDER_VARIABLE] = str(folder)
+    values.ValueClass = values.MultiProcessValue(lambda: worker)
+    for outcome in ("hit", "miss"):
+        RECALLS.labels(outcome)
+
+
+@cache
+def series(method: str, route: str, status: int) -> tuple[Counter, Histogram]:
+    return REQUESTS.labels(method, route, status), LATENCY.labels(method, route)
+
+
+def count_request(method: str, route: str, status: int, seconds: float) -> None:
+    requests, latency = series(method, route, status)
+    requests.inc()
+    latency.observe(seconds)
+
+
+@receiver(recalled)
+def count_recall(*, hit: bool, **_: Any) -> None:
+    RECALLS.labels("hit" if hit else "miss").inc()
+
+
+def scrape() -> bytes:
+    registry = CollectorRegistry()
+    if FOLDER_VARIABLE in os.environ:
+        MultiProcessCollector(registry)
+    else:
+        registry.register(OWN)
+    return generate_latest(registry)
