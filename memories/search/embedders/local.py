@@ -3,9 +3,10 @@
 import hashlib
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -63,19 +64,12 @@ class LocalEmbedder(Embedder):
         model = self._model()
         split = [passages.split(text, PASSAGE_TOKENS) for text in texts]
         work = [passage for text in split for passage in text]
-
-        def embed(passage: str) -> list[Embedding]:
-            return [_packed(part) for part in model.encode(self.config.passage_prefix, passage)]
-
+        encode = partial(model.encode, self.config.passage_prefix)
         if len(work) <= 1:
-            done = iter([embed(passage) for passage in work])
-        else:
-            # Threads of its own, so that no other caller waits in line behind a large batch.
-            with ThreadPoolExecutor(_cores(), thread_name_prefix="embed") as pool:
-                done = pool.map(embed, work)
-        return [
-            _joined([part for parts in islice(done, len(text)) for part in parts]) for text in split
-        ]
+            return _gathered(split, map(encode, work))
+        # Threads of its own, so that no other caller waits in line behind a large batch.
+        with ThreadPoolExecutor(_cores(), thread_name_prefix="embed") as pool:
+            return _gathered(split, pool.map(encode, work))
 
     def _source(self) -> list[str]:
         if self._folder is None:
@@ -121,17 +115,16 @@ class LocalEmbedder(Embedder):
             ) from error
 
 
-def _packed(part: "Encoded") -> Embedding:
-    return Embedding(part.vector[None], late_interaction.pack(part.words, part.word_vectors))
+def _gathered(texts: list[list[str]], encoded: Iterator[list["Encoded"]]) -> list[Embedding]:
+    """One embedding for each text, from the results for all their passages in order."""
+    return [_embedding(list(chain(*islice(encoded, len(text))))) for text in texts]
 
 
-def _joined(parts: list[Embedding]) -> Embedding:
-    if len(parts) == 1:
-        return parts[0]
-    return Embedding(
-        np.concatenate([part.vectors for part in parts]),
-        late_interaction.join([part.tokens for part in parts]),
-    )
+def _embedding(parts: list["Encoded"]) -> Embedding:
+    vectors = np.stack([part.vector for part in parts])
+    words = [word for part in parts for word in part.words]
+    word_vectors = np.concatenate([part.word_vectors for part in parts])
+    return Embedding(vectors, late_interaction.pack(centroid(vectors), words, word_vectors))
 
 
 def _cores() -> int:

@@ -1,0 +1,50 @@
+"""What ranking is told about memories, as columns with one value for each."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Integers = NDArray[np.integer[Any]]
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True, slots=True)
+class Pool:
+    """The memories in scope, in any order: all of them, or candidates and a random sample."""
+
+    cosine: Floats  # of the best passage; NaN where there is no vector
+    frequencies: Floats  # query terms by memories
+    length: Integers  # in terms
+    thread: Integers  # a hash, or 0 for none
+    turn: Integers  # the place in the thread or, without one, in the order of writing
+    author: Integers  # `author_key`
+    traits: Integers  # `traits`
+    fingerprint: Integers  # `fingerprint`
+    created_at: Floats  # Unix seconds
+
+    # Of the whole scope: the memories that hold each query term, all memories, their mean length.
+    holders: Integers
+    total: int
+    mean_length: float
+
+    sample: Mask | None = None  # which rows were drawn at random; None if the pool is the scope
+    namespace: Integers | None = None  # needed only if there are several
+
+
+@dataclass(frozen=True, slots=True)
+class Details:
+    """More about the shortlisted memories, in the order of `Shortlist.rows`."""
+
+    importance: Floats  # decayed to now
+    tokens: Sequence[bytes] = ()  # `Embedding.tokens`, b"" where there are none
+    # The rest are by place in the shortlist, for the few memories that have any.
+    # Alpha and beta, priors included and the successes from recalls left out.
+    posteriors: Mapping[int, tuple[float, float]] = field(default_factory=dict)
+    # The cosine between this query and the judged one, and the signal's signed weight.
+    judgements: Mapping[int, Sequence[tuple[float, float]]] = field(default_factory=dict)
+    related: Sequence[int] = ()  # connected to the memory that a search names in `related_to`
+    gone: Sequence[int] = ()  # not to be returned, having left the scope since the first pass

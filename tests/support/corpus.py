@@ -1,0 +1,79 @@
+"""Memories held in plain lists and ranked without a database, to test ranking on its own."""
+
+from collections import Counter
+from datetime import UTC, datetime
+
+import numpy as np
+
+from memories.search import ranking, terms
+
+NOW = datetime(2025, 6, 18, 12, tzinfo=UTC)
+
+
+class Corpus:
+    def __init__(self, embedder, memories):
+        """A memory is its content, or a dict with author, thread, created_at or importance."""
+        self.embedder = embedder
+        self.memories = [{"content": m} if isinstance(m, str) else m for m in memories]
+        self.contents = [memory["content"] for memory in self.memories]
+        self.embeddings = embedder.embed_documents(self.contents)
+        self.terms = [terms.document_terms(content) for content in self.contents]
+        self.importance = self._column(lambda memory: memory.get("importance", 0.5))
+        turns = Counter()
+
+        def next_turn(memory):
+            turns[memory.get("thread", 0)] += 1
+            return turns[memory.get("thread", 0)]
+
+        self.columns = {
+            "length": np.array([counts.total() for counts in self.terms]),
+            "thread": self._column(lambda memory: memory.get("thread", 0)),
+            "turn": self._column(next_turn),
+            "author": self._column(lambda m: ranking.author_key(m.get("author"), m["content"])),
+            "traits": self._column(lambda memory: ranking.traits(memory["content"])),
+            "fingerprint": self._column(lambda memory: ranking.fingerprint(memory["content"])),
+            "created_at": self._column(lambda memory: memory.get("created_at", NOW).timestamp()),
+        }
+        self._vectors = np.concatenate([embedding.vectors for embedding in self.embeddings])
+        self._starts = np.cumsum([0] + [len(each.vectors) for each in self.embeddings[:-1]])
+
+    def _column(self, read):
+        return np.array([read(memory) for memory in self.memories])
+
+    def pool(self, query, asked):
+        frequencies = np.array(
+            [[counts.get(term, 0) for counts in self.terms] for term in query.terms], np.float32
+        ).reshape(len(query.terms), len(self.terms))
+        cosine = np.full(len(self.terms), np.nan)
+        if asked is not None:
+            cosine = np.maximum.reduceat(self._vectors @ asked.vectors[0], self._starts)
+        return ranking.Pool(
+            cosine=cosine,
+            frequencies=frequencies,
+            holders=(frequencies > 0).sum(axis=1),
+            total=len(self.terms),
+            mean_length=self.columns["length"].mean(),
+            **self.columns,
+        )
+
+    def rank(self, text, *, limit=10, degraded=False, posteriors=None, judgements=None, **options):
+        """`posteriors` and `judgements` are by the memory's index."""
+        query = ranking.Query.parse(text, NOW)
+        asked = None if degraded else self.embedder.embed_query(text)
+        pool = self.pool(query, asked)
+        chosen = ranking.shortlist(query, pool, limit=limit, include=list(judgements or ()))
+        rows = chosen.rows.tolist()
+
+        def by_place(given):
+            return {place: given[row] for place, row in enumerate(rows) if row in (given or ())}
+
+        details = ranking.Details(
+            importance=self.importance[chosen.rows],
+            tokens=[self.embeddings[row].tokens for row in rows],
+            posteriors=by_place(posteriors),
+            judgements=by_place(judgements),
+        )
+        return ranking.rank(chosen, details, asked, limit=limit, explain=True, **options)
+
+    def recall(self, text, **options):
+        return [self.contents[result.row] for result in self.rank(text, **options)]
