@@ -64,3 +64,11 @@ class Unavailable(Refusal):
 
 class EmbedderUnavailable(Unavailable):
     pass
+
+
+class RateLimited(Refusal):
+    status = 429
+
+    def __init__(self, detail: str, retry_after: float) -> None:
+        super().__init__(detail)
+        self.retry_after = retry_after

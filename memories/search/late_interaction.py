@@ -1,10 +1,11 @@
 """Word-by-word similarity: each word of a query against its closest word in a memory.
 
 A sentence model gives a vector for every word on its way to the sentence's. A memory keeps them
-as rows of sign bits: first one row for the whole text, then one for each distinct content word.
+as rows of sign bits, one for each distinct content word.
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,13 +17,14 @@ ROW_BITS = 256
 ROW_BYTES = ROW_BITS // 8
 MAX_ROWS = 200
 MAX_QUERY_WORDS = 16
+USUAL_DISTANCE = 0.47 * ROW_BITS
 
 Vectors = NDArray[np.float32]
+Counts = NDArray[np.integer[Any]]
 
 
-def pack(vector: Vectors, words: list[str], word_vectors: Vectors) -> bytes:
-    places = _content_words(words)[: MAX_ROWS - 1]
-    return _signs(np.vstack([vector, word_vectors[places]])) if places else b""
+def pack(words: list[str], word_vectors: Vectors) -> bytes:
+    return _signs(word_vectors[_content_words(words)[:MAX_ROWS]])
 
 
 def pack_query(words: list[str], word_vectors: Vectors) -> tuple[tuple[str, ...], bytes]:
@@ -30,33 +32,29 @@ def pack_query(words: list[str], word_vectors: Vectors) -> tuple[tuple[str, ...]
     return tuple(words[place] for place in places), _signs(word_vectors[places])
 
 
-def is_cut_short(tokens: bytes) -> bool:
-    """Whether the memory may have words that its rows leave out."""
-    return len(tokens) == MAX_ROWS * ROW_BYTES
+def is_whole(words: Counts) -> NDArray[np.bool_]:
+    """Whether memories with this many rows have one for each of their words."""
+    return (words > 0) & (words < MAX_ROWS)
 
 
-def closest(query: bytes, memories: Sequence[bytes]) -> NDArray[np.float64]:
-    """Query words by memories: 1 for the same word in the same sense, 0 for an average pair.
+def closest(query: bytes, memories: Sequence[bytes]) -> tuple[NDArray[np.float64], Counts]:
+    """How close each query word comes to each memory, and how many words each memory has.
 
-    No memory may be empty.
+    1 is the same word in the same sense, and 0 an average pair of words or a memory with none.
     """
-    sizes = np.array([len(tokens) for tokens in memories]) // ROW_BYTES
-    starts = sizes.cumsum() - sizes
+    words = np.array([len(tokens) for tokens in memories]) // ROW_BYTES
     stored = np.frombuffer(b"".join(memories), dtype=np.uint64).reshape(-1, ROW_BYTES // 8)
     asked = np.frombuffer(query, dtype=np.uint64).reshape(-1, ROW_BYTES // 8)
     # With the bits' axis first, NumPy sums whole planes, which is several times faster.
     differing = np.bitwise_count(asked.T[:, :, None] ^ stored.T.copy()[:, None, :])
     distances = differing.sum(axis=0, dtype=np.uint16)
-    # In a handful of words the average pair says little, and those of MiniLM differ in 43% of bits.
-    typical = (distances.sum() + 0.43 * ROW_BITS * 50) / (distances.size + 50)
-    distances[:, starts] = ROW_BITS
-    return np.maximum(1 - np.minimum.reduceat(distances, starts, axis=1) / typical, 0)
-
-
-def gists(memories: Sequence[bytes]) -> Vectors:
-    """A rough vector of length 1 for each memory as a whole, less a constant."""
-    rows = np.frombuffer(b"".join([tokens[:ROW_BYTES] for tokens in memories]), dtype=np.uint8)
-    return np.unpackbits(rows).reshape(-1, ROW_BITS) * np.float32(2 / ROW_BITS**0.5)
+    # Models differ in how alike any two words are. MiniLM's figure steadies a small sample.
+    typical = (distances.sum() + 50 * USUAL_DISTANCE) / (distances.size + 50)
+    filled = words > 0
+    least = np.minimum.reduceat(distances, (words.cumsum() - words)[filled], axis=1)
+    closeness = np.zeros((len(asked), len(words)))
+    closeness[:, filled] = 1 - least / typical
+    return closeness, words
 
 
 def _content_words(words: list[str]) -> list[int]:

@@ -1,0 +1,42 @@
+import uuid
+from typing import Any
+
+from django.utils import timezone
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from rest_framework.authentication import BaseAuthentication
+from rest_framework.request import Request
+
+from memories import keys, ratelimit
+from memories.access import Caller
+
+
+def admit(authorization: str | None, x_api_key: str | None, request_id: str | None) -> Caller:
+    """The caller behind a request's headers, if their key is valid and within its rate limit."""
+    secret = keys.secret_in(authorization, x_api_key)
+    caller = keys.authenticate(secret, cause_id=request_id or uuid.uuid4().hex, now=timezone.now())
+    ratelimit.check(caller)
+    return caller
+
+
+class KeyAuthentication(BaseAuthentication):
+    """Puts the `Caller` in `request.auth`. There is no Django user behind a key."""
+
+    def authenticate(self, request: Request) -> tuple[None, Caller]:
+        header = request.META.get
+        return None, admit(
+            header("HTTP_AUTHORIZATION"), header("HTTP_X_API_KEY"), header("HTTP_X_REQUEST_ID")
+        )
+
+
+class KeyScheme(OpenApiAuthenticationExtension):
+    target_class = KeyAuthentication
+    name = ["bearerAuth", "apiKeyAuth"]
+
+    def get_security_requirement(self, auto_schema: Any) -> list[dict[str, list[Any]]]:
+        return [{name: []} for name in self.name]
+
+    def get_security_definition(self, auto_schema: Any) -> list[dict[str, str]]:
+        return [
+            {"type": "http", "scheme": "bearer"},
+            {"type": "apiKey", "in": "header", "name": "X-API-Key"},
+        ]

@@ -1,0 +1,136 @@
+"""From checked values to answers, for the operations that both REST and MCP offer."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Any
+from uuid import UUID
+
+from django.utils import timezone
+
+from memories import curation, feedback, graph, listing, recall, remember, use
+from memories.access import Caller
+from memories.api.serializers import memories as shapes
+from memories.api.serializers.base import show
+from memories.api.serializers.verbs import FlatMemory
+from memories.filters import Filters
+from memories.models import Memory
+from memories.search.engine import Hit
+
+Values = dict[str, Any]
+
+EPOCH = datetime.fromtimestamp(0, UTC)
+
+
+def shown(memories: Sequence[Memory], by: Caller, with_connections: bool = False) -> list[Values]:
+    answers = [show(shapes.Memory, memory) for memory in memories]
+    if with_connections:
+        connections = graph.connections_of(memories, by=by, now=timezone.now())
+        for answer in answers:
+            answer["connections"] = [show(shapes.Connection, c) for c in connections[answer["id"]]]
+    return answers
+
+
+def fetch(memory_id: UUID, options: Values, by: Caller) -> Values:
+    include_archived = options.get("include_archived", False)
+    memory = use.fetch(memory_id, include_archived=include_archived, by=by, now=timezone.now())
+    return shown([memory], by, options["include_connections"])[0]
+
+
+def page(options: Values, by: Caller) -> Values:
+    paging = _picked(options, "limit", "offset", "cursor", "sort_by", "state", "forgotten_before")
+    found = listing.page(Filters.among(options), **paging, by=by, now=timezone.now())
+    return {
+        "total": found.total,
+        **_picked(options, "limit", "offset"),
+        "memories": shown(found.memories, by, options["include_connections"]),
+        "next_cursor": found.next_cursor,
+    }
+
+
+def search(request: Values, by: Caller) -> Values:
+    options = _picked(request, "query", "search_type", "limit", "related_to")
+    found = recall.search(**options, filters=Filters.among(request), by=by, now=timezone.now())
+    results = [
+        {"memory": show(shapes.Memory, hit.memory), "score": hit.score} for hit in found.hits
+    ]
+    return {"results": results, "total": len(results), **_if("degraded", found.degraded)}
+
+
+def related(memory_id: UUID, options: Values, by: Caller) -> Values:
+    found = graph.related(
+        memory_id,
+        **_picked(options, "depth", "limit"),
+        types=options.get("relationship_types", ()),
+        by=by,
+        now=timezone.now(),
+    )
+    pairs = [
+        {"memory": show(shapes.Memory, memory), "connection": show(shapes.Connection, connection)}
+        for memory, connection in found
+    ]
+    return {"memory_id": memory_id, "related": pairs}
+
+
+def stats(options: Values, by: Caller) -> Values:
+    totals = listing.stats(options.get("namespace", ()), by=by, now=timezone.now())
+    return {"success": True, "stats": totals}
+
+
+def remember_memory(request: Values, by: Caller) -> tuple[Values, bool]:
+    """The answer, and whether a memory was created."""
+    stored, similar = remember.remember(request, by=by, now=timezone.now())
+    answer = show(FlatMemory, stored.memory)
+    if stored.edge_id is not None:
+        answer["edge_id"] = str(stored.edge_id)
+    if similar is not None:
+        answer["similar"] = [_scored(hit) for hit in similar]
+    return answer, stored.created
+
+
+def recall_memories(request: Values, by: Caller) -> Values:
+    options = _picked(
+        request, "query", "limit", "min_score", "max_tokens", "as_of", "embedding_model", "explain"
+    )
+    found = recall.recall(**options, filters=Filters.among(request), by=by, now=timezone.now())
+    return {
+        "results": [_scored(hit) for hit in found.hits],
+        "profile": found.profile.name,
+        "truncated": found.truncated,
+        **_if("degraded", found.degraded),
+    }
+
+
+def give_feedback(request: Values, by: Caller) -> Values:
+    given = feedback.give(**request, by=by, now=timezone.now())
+    return {"ok": True, **_picked(request, "target_id", "signal"), "profile": given.profile}
+
+
+def prune(request: Values, by: Caller) -> Values:
+    now, microseconds = timezone.now(), request.get("before")
+    before = now if microseconds is None else EPOCH + timedelta(microseconds=microseconds)
+    count = curation.prune(
+        **{**request, "before": None if microseconds == 0 else before}, by=by, now=now
+    )
+    counts = {"pruned": 0, "would_prune": count} if request["dry_run"] else {"pruned": count}
+    return {**counts, **_picked(request, "dry_run", "namespace")}
+
+
+def vacuum(by: Caller) -> Values:
+    curation.vacuum(by=by)
+    return {"ok": True}
+
+
+def _scored(hit: Hit) -> Values:
+    answer = show(FlatMemory, hit.memory)
+    answer["content"], answer["score"] = hit.content, hit.score
+    if hit.explain:
+        answer["explain"] = hit.explain
+    return answer
+
+
+def _picked(values: Values, *names: str) -> Values:
+    return {name: values[name] for name in names if name in values}
+
+
+def _if(name: str, flag: bool) -> Values:
+    return {name: True} if flag else {}

@@ -1,0 +1,27 @@
+"""Where Remem's API differs from what drf-spectacular assumes."""
+
+from typing import Any
+
+from drf_spectacular import openapi
+
+from memories.api.serializers.base import Input
+
+GROUPS = {"VerbViewSet": "verbs", "StatusViewSet": "status"}
+
+
+class AutoSchema(openapi.AutoSchema):
+    def _is_list_view(self, serializer: Any = None) -> bool:
+        """A list comes inside an object, which its serializer describes."""
+        return False
+
+    def _map_serializer(self, serializer: Any, *args: Any, **kwargs: Any) -> Any:
+        schema = super()._map_serializer(serializer, *args, **kwargs)
+        if isinstance(serializer, Input) or (
+            isinstance(serializer, type) and issubclass(serializer, Input)
+        ):
+            schema["additionalProperties"] = False
+        return schema
+
+    def get_tags(self) -> list[str]:
+        group = GROUPS.get(type(self.view).__name__)
+        return [group] if group else super().get_tags()

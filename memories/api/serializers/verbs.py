@@ -1,0 +1,119 @@
+"""The requests and answers of remember, recall, feedback, prune and vacuum."""
+
+from rest_framework import serializers as s
+
+from memories import limits
+from memories.access import SHARED
+from memories.api import fields as f
+from memories.api.serializers.base import Input, Output
+from memories.api.serializers.reading import Filtered, query
+from memories.api.serializers.writing import New, label, share
+from memories.vocabulary import Kind, Signal, Tier
+
+END_OF_YEAR_9999 = 253_402_300_799_999_999
+
+
+class RememberRequest(New):
+    memory_type = f.Choice(
+        Kind.choices,
+        source="kind",
+        required=False,
+        help_text="episodic (default): something that happened, kept in your own namespace."
+        " semantic: a lasting fact, kept in the shared namespace local.",
+    )
+    source_id = label("The id of a memory that this one annotates, or its first 8 or more digits.")
+    embedding_model = label("Embed with only this model and the default one.")
+    include_similar = f.Flag(default=False, help_text="Also return up to three close memories.")
+
+
+class FlatMemory(Output):
+    id = s.UUIDField()
+    content = s.CharField()
+    memory_type = s.ChoiceField(Kind.choices, source="kind")
+    tier = s.ChoiceField(Tier.choices)
+    namespace = s.CharField()
+    salience = s.FloatField()
+    decay_factor = s.FloatField()
+    tags = s.ListField(child=s.CharField())
+    properties = f.Properties()
+    author = s.CharField(allow_null=True)
+    thread_id = s.CharField(allow_null=True)
+    created_at = s.DateTimeField()
+
+
+class Explanation(Output):
+    factors = s.DictField(child=s.FloatField(), help_text="Their product is the score.")
+    points = s.DictField(child=s.FloatField(), help_text="The signals behind relevance.")
+
+
+class ScoredMemory(FlatMemory):
+    score = s.FloatField()
+    explain = Explanation(required=False)
+
+
+class Remembered(FlatMemory):
+    edge_id = s.CharField(required=False, help_text="The connection to the source.")
+    similar = ScoredMemory(many=True, required=False)
+
+
+class RecallRequest(Filtered):
+    query = query()
+    limit = f.Whole(min_value=1, max_value=200, default=10)
+    min_score = share("Leave out results that score lower.")
+    max_tokens = f.Whole(
+        min_value=1,
+        required=False,
+        help_text="A cap on all content returned. A long memory is cut to its best passage.",
+    )
+    as_of = f.Moment(required=False, help_text="Recall what was true at this time.")
+    embedding_model = label("Search with this model's vectors.")
+    explain = f.Flag(default=False, help_text="Add the factors of each score.")
+
+
+class Recalled(Output):
+    results = ScoredMemory(many=True)
+    profile = s.CharField()
+    truncated = s.BooleanField(help_text="Whether max_tokens cut or left out a result.")
+    degraded = s.BooleanField(required=False, help_text="The embedder is down: keywords only.")
+
+
+class FeedbackRequest(Input):
+    signal = f.Choice(Signal.choices)
+    target_id = f.Id(help_text="The id of the memory.")
+    query = f.Text(
+        max_length=limits.QUERY_CHARS,
+        required=False,
+        help_text="The question that was asked. The memory then moves up or down for it.",
+    )
+
+
+class FeedbackReceipt(Output):
+    ok = s.BooleanField()
+    target_id = s.UUIDField()
+    signal = s.ChoiceField(Signal.choices)
+    profile = s.CharField()
+
+
+class PruneRequest(Input):
+    namespace = f.Name(default=SHARED)
+    min_salience = share("Archive memories whose salience is below this.")
+    min_importance = share("Archive memories whose decayed importance is below this.")
+    before = f.Whole(
+        min_value=0,
+        max_value=END_OF_YEAR_9999,
+        required=False,
+        help_text="Archive memories that expire by then, in Unix microseconds."
+        " By default now, and 0 turns this test off.",
+    )
+    dry_run = f.Flag(default=False, help_text="Only count.")
+
+
+class Pruned(Output):
+    pruned = s.IntegerField()
+    would_prune = s.IntegerField(required=False)
+    dry_run = s.BooleanField()
+    namespace = s.CharField()
+
+
+class Ok(Output):
+    ok = s.BooleanField()

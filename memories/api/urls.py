@@ -1,0 +1,17 @@
+from django.urls import path
+from drf_spectacular.views import SpectacularJSONAPIView
+from rest_framework.routers import SimpleRouter
+
+from memories.api.views import access, connections, memories, profiles, status, verbs
+
+router = SimpleRouter(trailing_slash=False)
+# The verbs come first, or their names would be read as ids.
+router.register("memories", verbs.VerbViewSet, "verb")
+router.register("memories", memories.MemoryViewSet, "memory")
+router.register("connections", connections.ConnectionViewSet, "connection")
+router.register("namespaces", access.NamespaceViewSet, "namespace")
+router.register("keys", access.KeyViewSet, "key")
+router.register("profiles", profiles.ProfileViewSet, "profile")
+router.register("", status.StatusViewSet, "status")
+
+urlpatterns = [*router.urls, path("openapi.json", SpectacularJSONAPIView.as_view(), name="schema")]

@@ -1,0 +1,81 @@
+from rest_framework.decorators import action
+from rest_framework.response import Response
+from rest_framework.viewsets import ViewSet
+
+from memories.access import Caller
+from memories.api import operations
+from memories.api.endpoint import endpoint
+from memories.api.operations import Values
+from memories.api.serializers import verbs
+from memories.api.serializers.base import Nothing
+from memories.vocabulary import Role
+
+
+class VerbViewSet(ViewSet):
+    @action(["post"], detail=False)
+    @endpoint(
+        "remember",
+        "Remember something",
+        role=Role.WRITE,
+        body=verbs.RememberRequest,
+        answer={201: verbs.Remembered, 200: verbs.Remembered},
+        errors=[404, 409],
+        example={
+            "content": "The office moved to Lisbon",
+            "memory_type": "semantic",
+            "key": "office",
+        },
+    )
+    def remember(self, body: Values, by: Caller) -> Response:
+        """Stores a memory that fades in rank, but isn't forgotten unless you ask for that."""
+        answer, created = operations.remember_memory(body, by)
+        return Response(answer, 201 if created else 200)
+
+    @action(["post"], detail=False)
+    @endpoint(
+        "recall",
+        "Recall what answers a question",
+        body=verbs.RecallRequest,
+        answer=verbs.Recalled,
+        example={"query": "Where is the office?", "limit": 5},
+    )
+    def recall(self, body: Values, by: Caller) -> Values:
+        """Hybrid search, with results that are short enough for a prompt."""
+        return operations.recall_memories(body, by)
+
+    @action(["post"], detail=False)
+    @endpoint(
+        "feedback",
+        "Say whether a memory helped",
+        role=Role.WRITE,
+        body=verbs.FeedbackRequest,
+        answer=verbs.FeedbackReceipt,
+        errors=[404],
+        example={
+            "target_id": "3f1c8a52-6d0e-4b7a-9c35-e2a47b90d618",
+            "signal": "useful",
+            "query": "Where is the office?",
+        },
+    )
+    def feedback(self, body: Values, by: Caller) -> Values:
+        """With a `query`, the memory moves up or down for that question and its rewordings."""
+        return operations.give_feedback(body, by)
+
+    @action(["post"], detail=False)
+    @endpoint(
+        "prune",
+        "Archive what has faded",
+        role=Role.WRITE,
+        body=verbs.PruneRequest,
+        answer=verbs.Pruned,
+        example={"namespace": "default", "min_importance": 0.05, "dry_run": True},
+    )
+    def prune(self, body: Values, by: Caller) -> Values:
+        """Archives the unpinned memories of one namespace that match any of the tests."""
+        return operations.prune(body, by)
+
+    @action(["post"], detail=False)
+    @endpoint("vacuum", "Reclaim space", role=Role.ADMIN, body=Nothing, answer=verbs.Ok)
+    def vacuum(self, body: Values, by: Caller) -> Values:
+        """Vacuums the memory tables, without blocking reads or writes."""
+        return operations.vacuum(by)

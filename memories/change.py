@@ -1,0 +1,111 @@
+"""One transaction that changes memories: its locks, its history, and what follows its commit.
+
+Every such transaction first locks the namespaces that it changes, all at once and in order of
+name. That one rule keeps keys and entities unique and rules out deadlocks. Whatever writes a
+memory without it (a fetch, decay) takes a single row, or skips the rows that are locked.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import partial
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+
+from memories import db
+from memories.access import Caller
+from memories.models import Event, Memory, MemoryQuerySet
+from memories.models.memory import no_such_memory
+from memories.search import registry
+from memories.search.embeddings import Embeddings
+from memories.vocabulary import EventType, Role
+
+BATCH = 500
+
+
+@dataclass
+class Change:
+    by: Caller
+    now: datetime
+    embeddings: Embeddings
+    # The ids of the locked namespaces, by name.
+    namespaces: dict[str, int]
+    events: list[Event] = field(default_factory=list)
+    # The `embedding_model` of each memory that changed.
+    touched: set[str | None] = field(default_factory=set)
+    # Vectors taken out of an HNSW index, by model.
+    churn: Counter[int] = field(default_factory=Counter)
+
+    def take(self, memories: MemoryQuerySet) -> list[Memory]:
+        """Lock and read those of `memories` that lie in the locked namespaces."""
+        within = memories.filter(namespace__in=self.namespaces)
+        return list(within.select_for_update(no_key=True, of=["self"]).order_by("seq"))
+
+    def take_one(self, memories: MemoryQuerySet, memory_id: UUID, field: str = "id") -> Memory:
+        for memory in self.take(memories.filter(pk=memory_id)):
+            return memory
+        raise no_such_memory(memory_id, field)
+
+    def record(
+        self, memory: Memory, type: EventType, reason: str = "", old: dict[str, Any] | None = None
+    ) -> None:
+        self.touched.add(memory.embedding_model)
+        self.events.append(
+            Event(
+                memory_id=memory.id,
+                namespace=memory.namespace,
+                type=type,
+                at=self.now,
+                actor=self.by.actor,
+                reason=reason,
+                cause_id=self.by.cause_id,
+                old=old,
+            )
+        )
+
+
+@contextmanager
+def changing(
+    namespaces: Iterable[str], *, by: Caller, now: datetime, embeddings: Embeddings | None = None
+) -> Iterator[Change]:
+    """Open a change of `namespaces`, creating those that are new."""
+    names = sorted(set(namespaces))
+    by.require(Role.WRITE)
+    for name in names:
+        by.require_namespace(name)
+    with transaction.atomic():
+        locked = dict(db.rows(db.sql("lock_namespaces"), {"names": names}))
+        change = Change(by, now, embeddings or Embeddings(), locked)
+        yield change
+        db.insert(change.events)
+        if change.touched:
+            transaction.on_commit(partial(registry.count_up, change.touched, change.churn))
+
+
+@contextmanager
+def changing_one(
+    memory: Memory, *, by: Caller, now: datetime, embeddings: Embeddings | None = None
+) -> Iterator[tuple[Change, Memory]]:
+    """Open a change of a memory that has been read, and read it again under the lock."""
+    with changing([memory.namespace], by=by, now=now, embeddings=embeddings) as change:
+        yield change, change.take_one(Memory.objects.all(), memory.id)
+
+
+def batches(
+    memories: MemoryQuerySet, size: int = BATCH
+) -> Iterator[tuple[set[str], MemoryQuerySet]]:
+    """Walk `memories` in bounded parts, each with the namespaces to lock for it.
+
+    A part keeps the conditions of the whole, so `Change.take` leaves out a memory that has
+    stopped matching them meanwhile.
+    """
+    after = -1
+    while part := list(
+        memories.filter(seq__gt=after).order_by("seq").values_list("seq", "namespace")[:size]
+    ):
+        after = part[-1][0]
+        yield {name for _, name in part}, memories.filter(seq__in=[seq for seq, _ in part])

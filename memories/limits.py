@@ -1,0 +1,18 @@
+"""The largest input that Remem accepts."""
+
+BODY_BYTES = 16 * 1024 * 1024
+CONTENT_BYTES = 100_000
+QUERY_CHARS = 10_000
+TAGS = 50
+TAG_CHARS = 200
+PROPERTIES_BYTES = 16 * 1024
+PROPERTIES_DEPTH = 10
+PROPERTY_CONDITIONS = 50
+BATCH = 1_000
+ENTITIES = 100
+RELATIONSHIPS = 200
+NAMESPACES = 1_000
+TTL_SECONDS = 36_525 * 86_400
+SOURCE_CHARS = 10_000
+# For key, author, thread_id and entity names. At four bytes each, they still fit a B-tree entry.
+LABEL_CHARS = 500

@@ -1,0 +1,27 @@
+from memories.models.access import ApiKey, Namespace
+from memories.models.connection import Connection, Discovery, NearDuplicate
+from memories.models.event import Event
+from memories.models.feedback import Binding, Feedback, MemoryPosterior, Profile, Question
+from memories.models.index import EmbeddingModel, Entry, Passage, Posting, TokenVectors
+from memories.models.memory import Memory, MemoryQuerySet
+
+__all__ = [
+    "ApiKey",
+    "Binding",
+    "Connection",
+    "Discovery",
+    "EmbeddingModel",
+    "Entry",
+    "Event",
+    "Feedback",
+    "Memory",
+    "MemoryPosterior",
+    "MemoryQuerySet",
+    "Namespace",
+    "NearDuplicate",
+    "Passage",
+    "Posting",
+    "Profile",
+    "Question",
+    "TokenVectors",
+]

@@ -1,0 +1,117 @@
+from django.db import models
+from pgvector.django import HalfVectorField
+
+from memories.models.memory import Memory
+from memories.posteriors import MEMORY_PRIOR, RELEVANCE_PRIOR, SALIENCE_PRIOR, TEMPORAL_PRIOR, Beta
+from memories.vocabulary import Signal
+
+
+class Profile(models.Model):
+    name = models.TextField(primary_key=True, db_collation="C")
+    total_events = models.BigIntegerField(default=0)
+    relevance_alpha = models.FloatField(default=RELEVANCE_PRIOR.alpha)
+    relevance_beta = models.FloatField(default=RELEVANCE_PRIOR.beta)
+    salience_alpha = models.FloatField(default=SALIENCE_PRIOR.alpha)
+    salience_beta = models.FloatField(default=SALIENCE_PRIOR.beta)
+    temporal_alpha = models.FloatField(default=TEMPORAL_PRIOR.alpha)
+    temporal_beta = models.FloatField(default=TEMPORAL_PRIOR.beta)
+
+    class Meta:
+        db_table = "remem_profile"
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def relevance(self) -> Beta:
+        return Beta(self.relevance_alpha, self.relevance_beta)
+
+    @property
+    def salience(self) -> Beta:
+        return Beta(self.salience_alpha, self.salience_beta)
+
+    @property
+    def temporal(self) -> Beta:
+        return Beta(self.temporal_alpha, self.temporal_beta)
+
+
+class Binding(models.Model):
+    """The profile that one actor uses in one namespace."""
+
+    profile = models.ForeignKey(Profile, models.CASCADE, related_name="bindings")
+    actor = models.TextField(db_collation="C")
+    namespace = models.TextField(db_collation="C")
+    consumer = models.TextField(default="recall", editable=False)
+
+    class Meta:
+        db_table = "remem_binding"
+        constraints = (
+            models.UniqueConstraint(
+                fields=["actor", "namespace", "consumer"], name="one_profile_per_binding"
+            ),
+        )
+
+    def __str__(self) -> str:
+        return f"{self.actor} in {self.namespace}"
+
+
+class MemoryPosterior(models.Model):
+    memory = models.ForeignKey(Memory, models.CASCADE, related_name="posteriors", db_index=False)
+    profile = models.ForeignKey(Profile, models.CASCADE, related_name="memories")
+    alpha = models.FloatField(default=MEMORY_PRIOR.alpha)
+    beta = models.FloatField(default=MEMORY_PRIOR.beta)
+    # How much of alpha came from being a top result.
+    recalls = models.BigIntegerField(default=0)
+
+    class Meta:
+        db_table = "remem_memory_posterior"
+        constraints = (
+            models.UniqueConstraint(fields=["memory", "profile"], name="one_posterior_per_memory"),
+        )
+
+    def __str__(self) -> str:
+        return f"{self.memory_id} in {self.profile_id}"
+
+    @property
+    def mean(self) -> float:
+        return Beta(self.alpha, self.beta).mean
+
+
+class Question(models.Model):
+    """A query that has had feedback, embedded by the default model."""
+
+    namespace = models.TextField(db_collation="C")
+    digest = models.TextField(db_collation="C")
+    text = models.TextField()
+    model = models.IntegerField()
+    embedding = HalfVectorField()
+    judged_at = models.DateTimeField()
+
+    class Meta:
+        db_table = "remem_question"
+        indexes = (models.Index(fields=["namespace", "judged_at"], name="question_by_date"),)
+        constraints = (
+            models.UniqueConstraint(fields=["namespace", "digest"], name="one_row_per_question"),
+        )
+
+    def __str__(self) -> str:
+        return self.digest
+
+
+class Feedback(models.Model):
+    memory = models.ForeignKey(Memory, models.CASCADE, related_name="feedback")
+    question = models.ForeignKey(
+        Question, models.CASCADE, null=True, blank=True, related_name="feedback"
+    )
+    signal = models.TextField(choices=Signal)
+    weight = models.FloatField()
+    actor = models.TextField()
+    profile = models.TextField()
+    at = models.DateTimeField()
+
+    class Meta:
+        db_table = "remem_feedback"
+        verbose_name_plural = "feedback"
+
+    def __str__(self) -> str:
+        return f"{self.signal} for {self.memory_id}"

@@ -1,0 +1,120 @@
+"""The search index. It is derived from the memories, and holds the live and superseded ones.
+
+Its rows name a memory by `seq` and a namespace by its id, with no foreign keys: checking them
+would cost a lookup for every word written. `memories.search.index` alone adds and removes them.
+"""
+
+from django.db import models
+from pgvector.django import HalfVectorField
+
+# A fixed shuffle of the memories. The first rows in this order are a fair sample of them all.
+LOT = models.Func("seq", function="hashint8", output_field=models.IntegerField())
+
+
+class EmbeddingModel(models.Model):
+    # A hash of the embedder's identity, so no process has to look it up.
+    id = models.IntegerField(primary_key=True)
+    name = models.TextField()
+    dimensions = models.IntegerField(null=True, blank=True)
+    generation = models.BigIntegerField(db_default=0)
+    warmed_generation = models.BigIntegerField(db_default=0)
+    warmed_at = models.DateTimeField(null=True, blank=True)
+    # Some memories were stored without this model, and still lack its vectors.
+    filling = models.BooleanField(db_default=False)
+    # Vectors that have left the HNSW index since it was built.
+    churn = models.BigIntegerField(db_default=0)
+
+    class Meta:
+        db_table = "remem_model"
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Entry(models.Model):
+    """What ranking knows about a memory, whichever model embeds it."""
+
+    seq = models.BigIntegerField(primary_key=True)
+    namespace = models.IntegerField()
+    # False once it is superseded.
+    current = models.BooleanField()
+    thread = models.BigIntegerField()
+    turn = models.IntegerField()
+    length = models.IntegerField()
+    # The above and a few traits as fixed-width bytes, which NumPy reads without a loop.
+    packed = models.BinaryField()
+
+    class Meta:
+        db_table = "remem_entry"
+        indexes = (
+            models.Index(fields=["namespace", "thread", "seq"], name="entry_by_thread"),
+            models.Index("namespace", LOT, name="entry_by_lot"),
+        )
+
+    def __str__(self) -> str:
+        return str(self.seq)
+
+
+class Posting(models.Model):
+    """One term of one memory. The term is stored as a hash."""
+
+    pk = models.CompositePrimaryKey("seq", "term")
+    seq = models.BigIntegerField()
+    term = models.BigIntegerField()
+    namespace = models.IntegerField()
+    frequency = models.SmallIntegerField()
+    length = models.SmallIntegerField()
+
+    class Meta:
+        db_table = "remem_posting"
+        indexes = (
+            models.Index(
+                "namespace",
+                "term",
+                LOT,
+                include=["seq", "frequency", "length"],
+                name="posting_by_term",
+            ),
+        )
+
+    def __str__(self) -> str:
+        return f"{self.seq} {self.term}"
+
+
+class Passage(models.Model):
+    """The vector of a memory, or of one part of a long one, under one model."""
+
+    pk = models.CompositePrimaryKey("seq", "model", "number")
+    seq = models.BigIntegerField()
+    model = models.IntegerField()
+    number = models.IntegerField()
+    namespace = models.IntegerField()
+    current = models.BooleanField()
+    # Whether the HNSW index covers it. Searches scan the other rows exactly, and warming moves
+    # those of large namespaces over, so no write waits for the index.
+    in_hnsw = models.BooleanField()
+    embedding = HalfVectorField()
+
+    class Meta:
+        db_table = "remem_passage"
+        indexes = (
+            models.Index(fields=["namespace", "model", "in_hnsw"], name="passage_by_namespace"),
+        )
+
+    def __str__(self) -> str:
+        return f"{self.seq} {self.number}"
+
+
+class TokenVectors(models.Model):
+    """A memory's tokens, for late interaction. Kept apart so that passages scan fast."""
+
+    pk = models.CompositePrimaryKey("seq", "model")
+    seq = models.BigIntegerField()
+    model = models.IntegerField()
+    data = models.BinaryField()
+
+    class Meta:
+        db_table = "remem_token_vectors"
+
+    def __str__(self) -> str:
+        return str(self.seq)

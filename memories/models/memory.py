@@ -1,0 +1,188 @@
+import uuid
+from datetime import datetime
+
+from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import GinIndex
+from django.db import models
+from django.db.models import Q
+
+from memories.access import Caller
+from memories.errors import NotFound
+from memories.vocabulary import ArchiveReason, Kind, State, Tier
+
+FETCHES_TO_PROMOTE = 3
+FULL_HEALTH = 100.0
+
+
+def lapsed(now: datetime, path: str = "") -> Q:
+    """The condition behind `Memory.has_lapsed`, for the memory at `path`."""
+    conditions = {
+        "state": State.LIVE,
+        "expires_at__lte": now,
+        "pinned": False,
+        "access_count__lt": FETCHES_TO_PROMOTE,
+    }
+    return Q(**{path + name: value for name, value in conditions.items()})
+
+
+def live(now: datetime, path: str = "") -> Q:
+    return Q(**{f"{path}state": State.LIVE}) & ~lapsed(now, path)
+
+
+def no_such_memory(memory_id: object, field: str = "id") -> NotFound:
+    """One answer for missing, archived and not granted, so that it gives nothing away."""
+    return NotFound(f"{field}: there is no memory {memory_id}.")
+
+
+class MemoryQuerySet(models.QuerySet["Memory"]):
+    def visible_to(self, caller: Caller) -> "MemoryQuerySet":
+        return self.filter(caller.granted())
+
+    def live(self, now: datetime) -> "MemoryQuerySet":
+        return self.filter(live(now))
+
+    def archived(self, now: datetime) -> "MemoryQuerySet":
+        """What reads treat as archived, which includes lapsed memories."""
+        return self.filter(Q(state=State.ARCHIVED) | lapsed(now))
+
+    def readable(self, now: datetime) -> "MemoryQuerySet":
+        return self.filter(live(now) | Q(state=State.SUPERSEDED))
+
+    def one(self, memory_id: uuid.UUID, field: str = "id") -> "Memory":
+        for memory in self.filter(pk=memory_id):
+            return memory
+        raise no_such_memory(memory_id, field)
+
+
+class Memory(models.Model):
+    """No column that a fetch, decay or forgetting writes is indexed, so those stay cheap."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    # The order of writing, and the short name by which the search index knows a memory.
+    seq = models.BigIntegerField(unique=True, editable=False)
+    namespace = models.TextField(db_collation="C")
+    content = models.TextField()
+    tier = models.TextField(choices=Tier, default=Tier.SHORT.value)
+    kind = models.TextField(choices=Kind, default=Kind.EPISODIC.value)
+    state = models.TextField(choices=State, default=State.LIVE.value)
+
+    tags = ArrayField(models.TextField(), default=list, blank=True)
+    properties = models.JSONField(default=dict, blank=True)
+    source = models.TextField(null=True, blank=True)
+    author = models.TextField(null=True, blank=True)
+    thread_id = models.TextField(null=True, blank=True)
+    key = models.TextField(null=True, blank=True)
+    # For an entity from graph extraction, its name without letter case.
+    entity = models.TextField(null=True, blank=True)
+    # The one model that embeds this memory beside the default, or null for all of them.
+    embedding_model = models.TextField(null=True, blank=True)
+
+    salience = models.FloatField(default=0.5)
+    importance = models.FloatField(default=0.5)
+    decay_factor = models.FloatField(default=0.005)
+    health = models.FloatField(default=FULL_HEALTH)
+    emotional_valence = models.FloatField(default=0.0)
+    arousal = models.FloatField(default=0.0)
+    auto_forget = models.BooleanField(default=True)
+    pinned = models.BooleanField(default=False)
+    # Restored after a merge, so never merged again.
+    keep_apart = models.BooleanField(default=False)
+    ttl = models.BigIntegerField(null=True, blank=True)
+    access_count = models.BigIntegerField(default=0)
+
+    created_at = models.DateTimeField()
+    updated_at = models.DateTimeField()
+    accessed_at = models.DateTimeField()
+    last_recalled_at = models.DateTimeField(null=True, blank=True)
+    # The last UTC day on which a search returned it.
+    found_on = models.DateField(null=True, blank=True)
+    expires_at = models.DateTimeField(null=True, blank=True)
+    flashbulb_until = models.DateTimeField(null=True, blank=True)
+    # The two clocks: up to when `importance` has been decayed, and `health` has been charged.
+    decayed_until = models.DateTimeField()
+    charged_until = models.DateTimeField()
+
+    superseded_by = models.UUIDField(null=True, blank=True)
+    superseded_at = models.DateTimeField(null=True, blank=True)
+    merged_into = models.UUIDField(null=True, blank=True)
+    archived_at = models.DateTimeField(null=True, blank=True)
+    archive_reason = models.TextField(choices=ArchiveReason, null=True, blank=True)
+
+    objects = MemoryQuerySet.as_manager()
+
+    class Meta:
+        db_table = "remem_memory"
+        verbose_name_plural = "memories"
+        indexes = (
+            models.Index(fields=["namespace", "created_at", "seq"], name="memory_by_date"),
+            GinIndex(fields=["tags"], name="memory_by_tag"),
+            models.Index(
+                fields=["namespace", "thread_id"],
+                condition=Q(thread_id__isnull=False),
+                name="memory_by_thread",
+            ),
+            models.Index(
+                fields=["namespace", "key", "created_at"],
+                condition=Q(key__isnull=False),
+                name="memory_by_key",
+            ),
+            models.Index(
+                fields=["expires_at"],
+                condition=Q(state="live", expires_at__isnull=False, pinned=False),
+                name="memory_by_expiry",
+            ),
+            models.Index(
+                fields=["archived_at"], condition=Q(state="archived"), name="memory_by_archiving"
+            ),
+            models.Index(
+                fields=["superseded_by"],
+                condition=Q(superseded_by__isnull=False),
+                name="memory_by_successor",
+            ),
+            models.Index(
+                fields=["merged_into"],
+                condition=Q(merged_into__isnull=False),
+                name="memory_by_survivor",
+            ),
+        )
+        constraints = (
+            models.UniqueConstraint(
+                fields=["namespace", "key"],
+                condition=Q(state="live", key__isnull=False),
+                name="one_live_memory_per_key",
+            ),
+            models.UniqueConstraint(
+                fields=["namespace", "entity"],
+                condition=Q(entity__isnull=False),
+                name="one_entity_per_name",
+            ),
+            models.CheckConstraint(
+                condition=Q(state="archived", archived_at__isnull=False)
+                | Q(state__in=["live", "superseded"], archived_at__isnull=True),
+                name="archived_memories_say_when",
+            ),
+            models.CheckConstraint(
+                condition=Q(tier="short_term") | Q(tier="long_term", expires_at__isnull=True),
+                name="only_short_term_memories_expire",
+            ),
+        )
+
+    def __str__(self) -> str:
+        # The admin copies this into its log, which must not hold content.
+        return str(self.id)
+
+    def has_lapsed(self, now: datetime) -> bool:
+        """Whether its ttl has run out with too few fetches, and it only awaits the task."""
+        return (
+            self.state == State.LIVE
+            and self.expires_at is not None
+            and self.expires_at <= now
+            and not self.pinned
+            and self.access_count < FETCHES_TO_PROMOTE
+        )
+
+    def is_live(self, now: datetime) -> bool:
+        return self.state == State.LIVE and not self.has_lapsed(now)
+
+    def is_archived(self, now: datetime) -> bool:
+        return self.state == State.ARCHIVED or self.has_lapsed(now)

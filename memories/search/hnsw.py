@@ -1,0 +1,81 @@
+"""The HNSW index of each model, which covers the passages of large namespaces."""
+
+from django.db import connection
+from django.db.models import Q
+
+from memories import db
+from memories.models import EmbeddingModel, Namespace, Passage
+from memories.search.scope import TERMS_PER_PASSAGE
+
+# The job under which indexes are built and tables vacuumed, one at a time across all nodes.
+MAINTENANCE = "maintenance"
+# Below this many passages in a namespace, scanning them all is about as fast, and exact.
+LARGE = 8_000
+# pgvector's limit for an index on halfvec.
+MOST_DIMENSIONS = 4_000
+# An index is worn once this share of its size has been taken out of it.
+WORN_SHARE, WORN_AT_LEAST = 0.3, 1_000
+
+
+def name_of(model: int) -> str:
+    return f"passage_hnsw_{model}"
+
+
+def _validity(name: str) -> bool | None:
+    """Whether the index is usable, or None if there is none."""
+    statement = "SELECT indisvalid FROM pg_index WHERE indexrelid = to_regclass(%(name)s)"
+    return next((valid for (valid,) in db.rows(statement, {"name": name})), None)
+
+
+def _execute(statement: str) -> None:
+    with connection.cursor() as cursor:
+        cursor.execute(statement)
+
+
+def grow(model: int, dimensions: int) -> None:
+    """Move the scanned passages of large namespaces into the index, building it if need be."""
+    large = Namespace.objects.filter(
+        Q(entries__gte=LARGE) | Q(terms__gte=LARGE * TERMS_PER_PASSAGE)
+    )
+    ids = list(large.values_list("id", flat=True))
+    if not ids or dimensions > MOST_DIMENSIONS:
+        return
+    name = name_of(model)
+    exists = _validity(name)
+    # Adding to an index takes milliseconds a row, and an edit of that row would have to wait.
+    params = {"ids": db.array(ids), "model": model, "count": 50 if exists else 5_000}
+    # Only those that wait now, so that steady writing can't keep a warm from ending.
+    waiting = Passage.objects.filter(namespace__in=ids, model=model, in_hnsw=False).count()
+    while waiting > 0 and (moved := db.rows(db.sql("move_to_hnsw"), params)[0][0]):
+        waiting -= moved
+    if not exists:
+        with db.alone(MAINTENANCE):
+            # A build that was cut short leaves an unusable index behind.
+            _execute(f"DROP INDEX CONCURRENTLY IF EXISTS {name}")
+            _execute(
+                f"CREATE INDEX CONCURRENTLY {name} ON remem_passage"
+                f" USING hnsw ((embedding::halfvec({dimensions})) halfvec_ip_ops)"
+                f" WHERE model = {model} AND in_hnsw"
+            )
+
+
+def worn() -> list[EmbeddingModel]:
+    return [
+        model
+        for model in EmbeddingModel.objects.filter(churn__gte=WORN_AT_LEAST)
+        if model.churn >= WORN_SHARE * Passage.objects.filter(model=model.id, in_hnsw=True).count()
+    ]
+
+
+def rebuild_worn() -> None:
+    """Replace each worn index, while the old one goes on serving. Needs `MAINTENANCE`.
+
+    That is faster than vacuuming it, and avoids faults in that of pgvector before 0.8.4.
+    """
+    for model in worn():
+        name = name_of(model.id)
+        if _validity(name):
+            for leftover in ("ccnew", "ccold"):
+                _execute(f"DROP INDEX CONCURRENTLY IF EXISTS {name}_{leftover}")
+            _execute(f"REINDEX INDEX CONCURRENTLY {name}")
+        EmbeddingModel.objects.filter(pk=model.id).update(churn=0)

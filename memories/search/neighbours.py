@@ -1,0 +1,50 @@
+"""The memories whose vectors lie closest to a given one."""
+
+from datetime import datetime
+
+from pgvector import HalfVector
+
+from memories import db
+from memories.access import Caller
+from memories.filters import Filters
+from memories.models import Memory
+from memories.search import embedders, registry, scope
+from memories.search.embedders.base import Vectors
+from memories.search.scope import Scope
+
+
+def nearest(within: Scope, vector: Vectors, count: int) -> dict[int, float]:
+    """The cosines of the `count` closest memories by `seq`, closest first."""
+    params = {**within.params(), "vector": HalfVector(vector), "count": count}
+    parts = {"passes": within.condition("passage"), "model": within.model, "size": len(vector)}
+    keep_plan = within.filtered is None
+
+    def ask(name: str, rows: str = "") -> list[tuple[int, float]]:
+        return db.rows(db.sql(name).format(**parts, rows=rows), params, keep_plan=keep_plan)
+
+    indexed = ask("nearest_in_hnsw") if within.has_hnsw else []
+    scanned = ask("nearest_by_scan", "AND NOT in_hnsw" if within.has_hnsw else "")
+    found = sorted(indexed + scanned, key=lambda row: row[1])
+    # The index gives up after a while if a filter rejects most of what it finds, and the
+    # passages of a few long memories can take up every place.
+    gave_up = within.has_hnsw and len(indexed) < count
+    crowded = len(found) >= count and len({seq for seq, _ in found}) < count // 2
+    if gave_up or crowded:
+        found = ask("nearest_exactly")
+    cosines: dict[int, float] = {}
+    for seq, distance in found:
+        if len(cosines) < count:
+            cosines.setdefault(seq, -distance)
+    return cosines
+
+
+def closest(
+    memory: Memory, vector: Vectors, *, count: int, at_least: float, now: datetime
+) -> list[tuple[Memory, float]]:
+    """Other live memories of this one's namespace, by a vector of the default model."""
+    filters, model = Filters(namespace=[memory.namespace]), registry.id_of(embedders.get())
+    with scope.opened(filters, model=model, by=Caller.operator("search"), now=now) as within:
+        cosines = nearest(within, vector, 2 * (count + 1))
+    close = [seq for seq, cosine in cosines.items() if cosine >= at_least and seq != memory.seq]
+    found = Memory.objects.live(now).in_bulk(close[:count], field_name="seq")
+    return [(found[seq], cosines[seq]) for seq in close if seq in found]

@@ -1,0 +1,76 @@
+"""Background work that brings a model's part of the index up to date. No write waits for it."""
+
+from datetime import datetime, timedelta
+
+from django.db import connection
+
+from memories import db
+from memories.access import Caller
+from memories.change import batches, changing
+from memories.models import EmbeddingModel, Question
+from memories.search import embedders, hnsw, index, registry
+from memories.search.embedders import Embedder
+from memories.search.embeddings import Embeddings
+
+AT_MOST_EVERY = timedelta(seconds=30)
+FILL_BATCH = 128
+
+
+def is_due(embedder: Embedder, now: datetime) -> bool:
+    model = registry.row_of(embedder)
+    rested = model.warmed_at is None or now - model.warmed_at >= AT_MOST_EVERY
+    return model.generation > model.warmed_generation and rested
+
+
+def warm_if_due(embedder: Embedder, now: datetime) -> bool:
+    if not is_due(embedder, now):
+        return False
+    with db.alone(f"warming {registry.id_of(embedder)}"):
+        # Another node may have done it while we waited.
+        if due := is_due(embedder, now):
+            warm(embedder, now)
+    return due
+
+
+def warm(embedder: Embedder, now: datetime) -> None:
+    model = registry.row_of(embedder)
+    # Noted first: a write from here on leaves the model marked for another warm.
+    generation = model.generation
+    row = EmbeddingModel.objects.filter(pk=model.id)
+    row.update(warmed_at=now)
+    _fill(embedder, now)
+    row.update(filling=False)
+    if embedder is embedders.get():
+        _embed_questions(embedder)
+    if dimensions := registry.dimensions(model):
+        hnsw.grow(model.id, dimensions)
+    stale = [table for (table,) in db.rows(db.sql("stale_tables"))]
+    if stale or hnsw.worn():
+        with db.alone(hnsw.MAINTENANCE), connection.cursor() as cursor:
+            hnsw.rebuild_worn()
+            for table in stale:
+                # Vacuuming lets keyword search read postings from their index alone.
+                work = "VACUUM (ANALYZE, TRUNCATE false)" if table == "remem_posting" else "ANALYZE"
+                cursor.execute(f"{work} {table}")
+    row.filter(warmed_generation__lt=generation).update(warmed_generation=generation)
+
+
+def _fill(embedder: Embedder, now: datetime) -> None:
+    """Embed the memories that were stored without this model."""
+    by = Caller.operator("warming")
+    for namespaces, part in batches(registry.lacking(embedder), FILL_BATCH):
+        embeddings = Embeddings()
+        embeddings.prepare_with(embedder, part.values_list("content", flat=True))
+        with changing(namespaces, by=by, now=now, embeddings=embeddings) as change:
+            memories = change.take(part)
+            embeddings.prepare_with(embedder, [memory.content for memory in memories])
+            index.add_vectors(change, embedder, memories)
+
+
+def _embed_questions(embedder: Embedder) -> None:
+    model = registry.id_of(embedder)
+    others = Question.objects.exclude(model=model)
+    while part := list(others.values_list("id", "text")[:FILL_BATCH]):
+        for question_id, text in part:
+            vector = embedder.embed_query(text).vectors[0]
+            Question.objects.filter(pk=question_id).update(model=model, embedding=vector)

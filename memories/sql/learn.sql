@@ -1,0 +1,24 @@
+WITH profile AS (
+    UPDATE remem_profile
+    SET total_events = total_events + %(events)s,
+        relevance_alpha = relevance_alpha + %(relevance_alpha)s,
+        relevance_beta = relevance_beta + %(relevance_beta)s,
+        salience_alpha = salience_alpha + %(salience_alpha)s,
+        salience_beta = salience_beta + %(salience_beta)s,
+        temporal_alpha = temporal_alpha + %(temporal_alpha)s,
+        temporal_beta = temporal_beta + %(temporal_beta)s
+    WHERE name = %(profile)s
+      AND (SELECT set_config('synchronous_commit', %(durability)s, true)) IS NOT NULL
+    RETURNING name
+), memory AS (
+    -- Only a hard delete blocks this lock, and then there is nothing left to learn about.
+    SELECT id FROM remem_memory WHERE id = %(memory)s::uuid FOR KEY SHARE SKIP LOCKED
+)
+INSERT INTO remem_memory_posterior AS posterior (memory_id, profile_id, alpha, beta, recalls)
+SELECT memory.id, profile.name, %(prior_alpha)s + %(memory_alpha)s,
+       %(prior_beta)s + %(memory_beta)s, %(recalls)s
+FROM profile, memory
+ON CONFLICT (memory_id, profile_id) DO UPDATE
+SET alpha = posterior.alpha + %(memory_alpha)s,
+    beta = posterior.beta + %(memory_beta)s,
+    recalls = posterior.recalls + %(recalls)s

@@ -1,0 +1,14 @@
+UPDATE remem_memory
+SET health = least(%(full)s, health + %(gain)s),
+    found_on = %(today)s,
+    last_recalled_at = %(now)s,
+    charged_until = %(now)s
+WHERE seq = ANY (ARRAY(
+        SELECT seq FROM remem_memory
+        WHERE seq = ANY (%(seqs)s::bigint[])
+          AND found_on IS DISTINCT FROM %(today)s
+          AND state <> 'archived'
+        FOR NO KEY UPDATE {waiting}
+    ))
+  AND (SELECT set_config('synchronous_commit', %(durability)s, true)) IS NOT NULL
+RETURNING seq, health

@@ -1,0 +1,28 @@
+SELECT
+    ARRAY(
+        SELECT entry.seq
+        FROM remem_entry AS leader,
+        LATERAL (
+            (SELECT seq, current FROM remem_entry
+             WHERE namespace = leader.namespace AND thread = leader.thread AND seq < leader.seq
+             ORDER BY seq DESC LIMIT 2)
+            UNION ALL
+            (SELECT seq, current FROM remem_entry
+             WHERE namespace = leader.namespace AND thread = leader.thread AND seq > leader.seq
+             ORDER BY seq LIMIT 2)
+        ) AS entry
+        WHERE leader.seq = ANY (%(leaders)s::bigint[]) AND {passes}
+        UNION ALL
+        SELECT seq FROM remem_entry AS entry
+        WHERE seq = ANY (%(also)s::bigint[]) AND namespace + 0 = ANY (%(ids)s::int[]) AND {passes}
+    ),
+    ARRAY(
+        SELECT drawn.seq
+        FROM unnest(%(ids)s::int[]) AS space (id),
+        LATERAL (
+            SELECT seq FROM remem_entry AS entry
+            WHERE namespace = space.id AND {passes}
+            ORDER BY hashint8(seq) LIMIT %(sample)s
+        ) AS drawn
+        ORDER BY hashint8(drawn.seq) LIMIT %(sample)s
+    )

@@ -1,0 +1,139 @@
+"""A client for the REST API, in process, and a clock that tests move."""
+
+import json
+from contextlib import nullcontext
+from datetime import UTC, datetime, timedelta
+
+import pytest
+import time_machine
+from django.db import connection
+from django.test import Client, TestCase
+from django.utils import timezone
+
+ADMIN_KEY = "admin-key-for-the-tests"
+START = datetime(2026, 3, 2, 12, tzinfo=UTC)
+
+
+class Api:
+    """The shortcuts return the answer's JSON, and fail the test on an error."""
+
+    def __init__(self, key=ADMIN_KEY):
+        self.key = key
+
+    def call(self, method, path, body=None, *, raw=None, headers=None, **params):
+        """The response itself. `params` go into the URL."""
+        headers = headers if headers is not None else {"Authorization": f"Bearer {self.key}"}
+        data = raw if raw is not None else "" if body is None else json.dumps(body)
+        # Within a test's transaction nothing commits, so run what would follow a commit.
+        hooks = TestCase.captureOnCommitCallbacks(execute=True)
+        with hooks if connection.in_atomic_block else nullcontext():
+            return Client().generic(
+                method,
+                f"/api/v1/{path}",
+                data,
+                "application/json",
+                headers=headers,
+                query_params=params,
+            )
+
+    def ok(self, method, path, body=None, **params):
+        response = self.call(method, path, body, **params)
+        assert response.status_code < 300, (response.status_code, response.content)
+        return response.json()
+
+    def refused(self, status, method, path, body=None, **params):
+        """The `detail` of the expected error."""
+        response = self.call(method, path, body, **params)
+        assert response.status_code == status, (response.status_code, response.content)
+        return response.json()["detail"]
+
+    def store(self, content, **fields):
+        return self.ok("POST", "memories", {"content": content, **fields})
+
+    def store_all(self, contents, **fields):
+        """Each of `contents` is a text or a whole body."""
+        bodies = [{**fields, **(c if isinstance(c, dict) else {"content": c})} for c in contents]
+        batches = [bodies[start : start + 1000] for start in range(0, len(bodies), 1000)]
+        answers = [self.ok("POST", "memories/batch", {"memories": batch}) for batch in batches]
+        return [memory for answer in answers for memory in answer["memories"]]
+
+    def get(self, memory_id, **params):
+        return self.ok("GET", f"memories/{memory_id}", **params)
+
+    def peek(self, memory_id, **params):
+        """The memory in any state, without a fetch."""
+        return self.get(memory_id, include_archived=True, **params)
+
+    def update(self, memory_id, **fields):
+        return self.ok("PATCH", f"memories/{memory_id}", fields)
+
+    def delete(self, memory_id, **params):
+        return self.ok("DELETE", f"memories/{memory_id}", **params)
+
+    def restore(self, memory_id):
+        return self.ok("POST", f"memories/{memory_id}/restore")
+
+    def history(self, memory_id):
+        return self.ok("GET", f"memories/{memory_id}/history")["events"]
+
+    def connect(self, source_id, target_id, **fields):
+        body = {"source_id": source_id, "target_id": target_id, **fields}
+        return self.ok("POST", "connections", body)
+
+    def listed(self, **params):
+        """The contents on one page of the list."""
+        return [memory["content"] for memory in self.ok("GET", "memories", **params)["memories"]]
+
+    def search(self, query, **fields):
+        return self.ok("POST", "memories/search", {"query": query, **fields})["results"]
+
+    def found(self, query, **fields):
+        """The contents that a search returns."""
+        return [result["memory"]["content"] for result in self.search(query, **fields)]
+
+    def remember(self, content, **fields):
+        return self.ok("POST", "memories/remember", {"content": content, **fields})
+
+    def recall(self, query, **fields):
+        return self.ok("POST", "memories/recall", {"query": query, **fields})
+
+    def recalled(self, query, **fields):
+        """The contents that a recall returns."""
+        return [result["content"] for result in self.recall(query, **fields)["results"]]
+
+    def feedback(self, target_id, signal, **fields):
+        body = {"target_id": target_id, "signal": signal, **fields}
+        return self.ok("POST", "memories/feedback", body)
+
+    def as_new_key(self, actor, **fields):
+        return Api(self.ok("POST", "keys", {"actor": actor, **fields})["key"])
+
+
+class Clock:
+    def __init__(self, traveller):
+        self._traveller = traveller
+
+    @property
+    def now(self):
+        return timezone.now()
+
+    def advance(self, **duration):
+        self._traveller.shift(timedelta(**duration))
+
+    def iso(self, **from_now):
+        """A time as the API writes it."""
+        return (self.now + timedelta(**from_now)).isoformat().replace("+00:00", "Z")
+
+
+@pytest.fixture
+def api(db, settings):
+    """An admin, acting as `default`. Add `transactional_db` for real commits."""
+    settings.REMEM_ADMIN_KEYS = [ADMIN_KEY]
+    return Api()
+
+
+@pytest.fixture
+def clock():
+    """Stands still at `START` until it is advanced."""
+    with time_machine.travel(START, tick=False) as traveller:
+        yield Clock(traveller)
