@@ -6,12 +6,52 @@ from datetime import UTC, datetime
 import numpy as np
 
 from memories.search import ranking, terms
+from memories.search.embedders.base import ModelConfig
+from memories.search.embedders.local import DEFAULT_MODEL, LocalEmbedder
 
 NOW = datetime(2025, 6, 18, 12, tzinfo=UTC)
 
+# Each with a question that it answers in other words.
+FACTS = [
+    ("Tom is allergic to peanuts.", "Which foods must Tom avoid?"),
+    ("The staging database runs PostgreSQL 16.", "what DB version is on staging"),
+    ("My sister lives in Lisbon.", "Which city is my sibling in?"),
+    ("The user prefers dark mode in every editor.", "theme preference"),
+    ("Rent is due on the first of each month.", "When do I pay the landlord?"),
+    ("I drive a red Toyota Corolla.", "What car do I have?"),
+    ("We chose Kafka over RabbitMQ for its replay.", "Why did we pick that message broker?"),
+    ("Priya plays the cello in an orchestra.", "Who is a musician?"),
+    ("The dentist appointment moved to Thursday.", "When are my teeth being checked?"),
+    ("Our dog Biscuit is afraid of thunder.", "What scares the puppy?"),
+    ("Flights to Osaka are booked for October.", "trip to Japan"),
+    ("I stopped eating meat three years ago.", "Am I a vegetarian?"),
+]
+
+
+def engineering_notes():
+    """Fifty notes, ten in a row on each system."""
+    systems = ["billing service", "search index", "mobile app", "login page", "data warehouse"]
+    events = [
+        "times out when the connection pool is full",
+        "runs out of memory during the nightly job",
+        "was rolled back after a failed release",
+        "needs its TLS certificate renewed before it expires",
+        "logs every request with a trace id",
+        "has flaky tests on the build server",
+        "is moving to a new cluster next quarter",
+        "caches its configuration for five minutes",
+        "pages the engineer on call when errors rise",
+        "depends on a library with a known vulnerability",
+    ]
+    return [f"The {system} {event}." for system in systems for event in events]
+
+
+# The real default model, whatever the settings say. It loads on first use.
+minilm = LocalEmbedder(ModelConfig(DEFAULT_MODEL))
+
 
 class Corpus:
-    def __init__(self, embedder, memories):
+    def __init__(self, memories, embedder=minilm):
         """A memory is its content, or a dict with author, thread, created_at or importance."""
         self.embedder = embedder
         self.memories = [{"content": m} if isinstance(m, str) else m for m in memories]

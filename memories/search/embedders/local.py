@@ -124,7 +124,7 @@ def _embedding(parts: list["Encoded"]) -> Embedding:
     vectors = np.stack([part.vector for part in parts])
     words = [word for part in parts for word in part.words]
     word_vectors = np.concatenate([part.word_vectors for part in parts])
-    return Embedding(vectors, late_interaction.pack(centroid(vectors), words, word_vectors))
+    return Embedding(vectors, late_interaction.pack(words, word_vectors))
 
 
 def _cores() -> int:

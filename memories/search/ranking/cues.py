@@ -12,7 +12,6 @@ from memories.search import dates, terms
 ASKS = 1
 TELLS_TIME = 2
 NAMES_SOMETHING = 4
-FIRST_PERSON = 8
 
 _TRAITS = {
     ASKS: re.compile(r"\?(?![\w=])|？"),
@@ -25,7 +24,6 @@ _TRAITS = {
         re.IGNORECASE,
     ),
     NAMES_SOMETHING: re.compile(r"\b[a-z]+ [\"'“]?[A-Z][a-z]"),
-    FIRST_PERSON: re.compile(r"\b(?:i|me|my|we|our)\b", re.IGNORECASE),
 }
 _WANTS_TIME = re.compile(
     r"^when\b|\b(?:how long|when (?:did|do|does|is|was|were|will)"
@@ -35,6 +33,7 @@ _WANTS_NAME = re.compile(r"\b(?:who|where|which|names?|named|called)\b")
 _ABOUT_THE_ASSISTANT = re.compile(
     r"\byou(?:'ve| had| have)? (?:\w+ed|said|told|gave|wrote|made|sent)\b|\bdid you\b"
 )
+_ABOUT_THE_USER = re.compile(r"\b(?:i|me|my)\b")
 _WORD = re.compile(r"\w[\w-]*")
 # A line of a transcript: "Ann: ..." or "[10:02] user: ...".
 _SPEAKER = re.compile(r"(?:\[[^\]\n]{1,40}\] ?)?(\w[\w.-]{0,30}(?: [\w.-]{1,30})?): ")
@@ -75,7 +74,7 @@ class Query:
         names = [word for word in _WORD.findall(text) if word not in terms.STOP_WORDS][:_MAX_NAMES]
         if _ABOUT_THE_ASSISTANT.search(lower):
             names.append("assistant")
-        elif _TRAITS[FIRST_PERSON].search(lower):
+        elif _ABOUT_THE_USER.search(lower):
             names.append("user")
         return cls(
             terms=terms.query_terms(text),

@@ -18,15 +18,14 @@ from memories.search.ranking.inputs import Floats, Integers, Pool
 SHORTLIST = 48
 COPIES = 3
 
-MEANING = 0.8  # for each standard deviation of cosine
+MEANING = 0.9  # for each standard deviation of cosine
 KEYWORDS = 5.0  # for holding every term once
 IDENTIFIER = 12.0  # more than the other signals can make up for
-AUTHOR = 1.8
+AUTHOR = 1.6
 DATE = 3.0
 ANSWER_TYPE = 1.2
-SUBSTANCE = 0.7  # for each factor of e in length
-FIRST_PERSON = 0.4
-REPLY = 0.2  # of the points of the question before it
+SUBSTANCE = 0.5  # for each factor of e in length
+REPLY = 0.3  # of the points of the question before it
 TOPIC = 0.3  # of the best points within `threads.REACH`
 
 # What a term counts for in each close neighbour, and in a question just before.
@@ -49,11 +48,12 @@ class Shortlist:
     points: dict[str, Floats]
     beside: Integers
     trust: Floats
+    weights: Floats  # of the query's terms, adding up to 1
 
 
 def shortlist(query: Query, pool: Pool, *, limit: int, include: Sequence[int] = ()) -> Shortlist:
     """The rows worth a closer look, and those in `include`. The pool must not be empty."""
-    weights = term_weights(pool)
+    weights = _term_weights(pool)
     beside = threads.neighbours(pool)
     meaning = MEANING * _standardised(pool.cosine, pool)
     keywords = KEYWORDS * _bm25(pool.frequencies, weights, pool)
@@ -68,8 +68,7 @@ def shortlist(query: Query, pool: Pool, *, limit: int, include: Sequence[int] = 
         "author": AUTHOR * _by_named_author(query, pool),
         "date": DATE * _nearness_in_time(query, pool),
         "answer_type": ANSWER_TYPE * np.bitwise_count(pool.traits & query.wants).astype(float),
-        "substance": SUBSTANCE * np.log(np.minimum(pool.length + 1, FULL_LENGTH) / FULL_LENGTH)
-        + FIRST_PERSON * (pool.traits & cues.FIRST_PERSON != 0),
+        "substance": SUBSTANCE * np.log(np.minimum(pool.length + 1, FULL_LENGTH) / FULL_LENGTH),
     }
     table = np.array(list(points.values()))
     # With no vector to go by, only a shared word makes a memory a result.
@@ -78,7 +77,7 @@ def shortlist(query: Query, pool: Pool, *, limit: int, include: Sequence[int] = 
     if len(include):
         rows = np.union1d(rows, include)
     points = dict(zip(points, table.take(rows, axis=1), strict=True))
-    return Shortlist(query, pool, rows, points, beside.take(rows, axis=1), trust[rows])
+    return Shortlist(query, pool, rows, points, beside.take(rows, axis=1), trust[rows], weights)
 
 
 def keyword_scores(pool: Pool) -> Floats:
@@ -91,7 +90,7 @@ def semantic_scores(pool: Pool) -> Floats:
     return np.nan_to_num(np.maximum(np.minimum(pool.cosine, 1), (pool.cosine + 1.01) / 102))
 
 
-def term_weights(pool: Pool) -> Floats:
+def _term_weights(pool: Pool) -> Floats:
     return _shares(_idf(pool) * np.where(pool.holders, 1, UNSEEN_TERM))
 
 
@@ -179,7 +178,8 @@ def _best(pool: Pool, points: Floats, rows: Integers, count: int) -> Integers:
     best = rows[np.argpartition(-points[rows], count)[:count]]
     if len(set(pool.fingerprint[best].tolist())) > count - COPIES:
         return best
-    distinct, spare = [], []
+    distinct: list[int] = []
+    spare: list[int] = []
     copies: Counter[int] = Counter()
     for row in rows[np.lexsort((-pool.created_at[rows], -points[rows]))].tolist():
         copies[pool.fingerprint[row]] += 1

@@ -9,7 +9,7 @@ import numpy as np
 from memories.posteriors import RELEVANCE_PRIOR, SALIENCE_PRIOR
 from memories.search.embedders.base import Embedding
 from memories.search.ranking import second_pass
-from memories.search.ranking.first_pass import IDENTIFIER, Shortlist, term_weights
+from memories.search.ranking.first_pass import IDENTIFIER, Shortlist
 from memories.search.ranking.inputs import Details, Floats, Integers, Pool
 
 # The documented `min_score`, for the default model.
@@ -18,14 +18,14 @@ MIN_SCORE = 0.3
 # A memory this many points behind the best has 1/e of its relevance.
 POINTS_SCALE = 12.0
 # The evidence at which a query is as likely answered as not, and how fast that changes.
-EVIDENCE_MIDPOINT, EVIDENCE_SCALE = 0.3, 0.08
+EVIDENCE_MIDPOINT, EVIDENCE_SCALE = 0.325, 0.08
 
 IMPORTANCE_WEIGHT, IMPORTANCE_BOUNDS = 0.15, (0.08, 0.2)
 RECENCY_WEIGHT, RECENCY_DAYS = 0.01, 90
 # Feedback counts in full for the same query, and not at all at this cosine or below.
 REWORDING = 0.8
-FEEDBACK_UP, FEEDBACK_DOWN = 0.9, 0.5
-RELATED_UP = 0.2
+FEEDBACK_UP, FEEDBACK_DOWN = 0.9, 0.6
+RELATED_UP = 0.4
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,18 +57,11 @@ def rank(
     if not len(chosen.rows):
         return []
     similar = second_pass.similarities(chosen, details.tokens, asked)
-    by_words = asked is not None and bool(asked.words) and any(details.tokens)
-    points = chosen.points | (
-        second_pass.points(chosen, details.tokens, similar) if by_words else {}
-    )
-    total = np.array(list(points.values())).sum(axis=0)
-    relevance = _confidence(chosen, similar, by_words) * np.exp(
-        (total - total.max()) / POINTS_SCALE
-    )
+    points = chosen.points | {"words": second_pass.points(chosen, similar)}
     created_at = chosen.pool.created_at[chosen.rows]
     age = np.maximum(chosen.query.now - created_at, 0) / (RECENCY_DAYS * 86_400)
     factors = {
-        "relevance": relevance,
+        "relevance": _relevance(chosen, similar.values, points),
         "importance": _importance(details, weight),
         "recency": 1 - RECENCY_WEIGHT * age / (1 + age),
         "posterior": _posterior(details),
@@ -98,13 +91,21 @@ def rank_by_one_score(
     return [Ranked(place, int(rows[place]), float(score[place])) for place in places[:limit]]
 
 
-def _confidence(chosen: Shortlist, similar: Floats, by_words: bool) -> float:
-    """From 0 to 1, whether anything answers the query. Points can't tell: they only compare."""
-    words = float((term_weights(chosen.pool) @ similar).max())
-    cosine = float(np.fmax.reduce(chosen.pool.cosine[chosen.rows]))
-    evidence = words if math.isnan(cosine) else (words + cosine) / 2
-    evidence += chosen.points["identifier"].max() / IDENTIFIER / 2
-    return 1 / (1 + math.exp((EVIDENCE_MIDPOINT - evidence) / EVIDENCE_SCALE))
+def _relevance(chosen: Shortlist, similar: Floats, points: dict[str, Floats]) -> Floats:
+    """From 0 to 1, in the order of the points.
+
+    Points only compare memories, and the best of a bad lot has as many as a real answer. So the
+    level comes from evidence that means the same for every query. A memory is credited with the
+    evidence of any that it outranks, as a reply is with that of its question.
+    """
+    total = np.array(list(points.values())).sum(axis=0)
+    words, cosine = chosen.weights @ similar, chosen.pool.cosine[chosen.rows]
+    evidence = np.where(cosine == cosine, (words + cosine) / 2, words)
+    evidence += points["identifier"] / IDENTIFIER / 2
+    rising = np.lexsort((-evidence, total))
+    evidence[rising] = np.maximum.accumulate(evidence[rising])
+    confidence = 1 / (1 + np.exp((EVIDENCE_MIDPOINT - evidence) / EVIDENCE_SCALE))
+    return confidence * np.exp((total - total.max()) / POINTS_SCALE)
 
 
 def _importance(details: Details, weight: float) -> Floats:
@@ -125,7 +126,7 @@ def _feedback(score: Floats, details: Details) -> Floats:
     for place, judgements in details.judgements.items():
         verdict = _verdict(judgements)
         if verdict > 0:
-            factor[place] = _raised(score[place], FEEDBACK_UP * verdict)
+            factor[place] = 1 + FEEDBACK_UP * verdict * (1 - score[place]) / score[place]
         else:
             factor[place] = 1 + FEEDBACK_DOWN * verdict
     return factor
@@ -142,14 +143,11 @@ def _verdict(judgements: Sequence[tuple[float, float]]) -> float:
 
 
 def _related(score: Floats, details: Details) -> Floats:
+    """A boost that shrinks as the score nears 1, so it never takes it past."""
     factor = np.ones(len(score))
     for place in details.related:
-        factor[place] = 1 + RELATED_UP * 2 * (1 - score[place])
+        factor[place] = 1 + RELATED_UP * (1 - score[place])
     return factor
-
-
-def _raised(score: float, share: float) -> float:
-    return 1 + share * (1 - score) / max(score, 1e-9)
 
 
 def _order(
