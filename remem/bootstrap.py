@@ -6,6 +6,7 @@ import sys
 
 from remem import config, datadir
 from remem.config import Config
+from remem.errors import Failure
 from remem.postgres.embedded import Cluster
 
 
@@ -33,7 +34,12 @@ def start_database(loaded: Config) -> Cluster | None:
         return None
     cluster = Cluster(loaded)
     atexit.register(cluster.release)
-    cluster.start()
+    try:
+        cluster.start()
+    except OSError as error:
+        raise Failure(f"Cannot start PostgreSQL in {loaded.data_dir}: {error.strerror}.") from None
+    # For `dbshell`, which looks for psql there.
+    os.environ["PATH"] = os.pathsep.join([*os.get_exec_path(), str(cluster.programs())])
     return cluster
 
 

@@ -10,6 +10,7 @@ import os
 import pwd
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -38,7 +39,7 @@ INITDB_OPTIONS = (
     "--no-instructions",
 )
 # The backends of a killed server take a moment to notice, and keep a new one out until then.
-ORPHAN_WAIT_SECS = 10
+ORPHAN_WAIT_SECS = 60
 STOP_WAIT_SECS = 60
 LOG_LIMIT_BYTES = 10 * 2**20
 
@@ -68,6 +69,14 @@ class Cluster:
             "dbname": DATABASE,
         }
 
+    def programs(self) -> Path:
+        """The folder of programs for the major version that made the data."""
+        try:
+            major = (self.folder / "PG_VERSION").read_text().strip()
+        except OSError as error:
+            raise Failure(f"Cannot read the database in {self.folder}: {error.strerror}.") from None
+        return binaries.find(self.config, major)
+
     def hold(self) -> None:
         """Keep other commands from stopping the server until `release`."""
         if self._hold is None:
@@ -96,15 +105,17 @@ class Cluster:
         with datadir.locked(self._turn):
             if not self.folder.exists():
                 self._initialise()
-            give_up = time.monotonic() + ORPHAN_WAIT_SECS
-            while not self._wait_until_ready():
-                self._launch()
-                if self._wait_until_ready():
-                    return
-                cause = last_complaint(self.log.read_text(errors="replace"))
-                if "still in use" not in cause or time.monotonic() > give_up:
+            launched, give_up = False, time.monotonic() + ORPHAN_WAIT_SECS
+            while not self._is_ready():
+                if self.process():
+                    time.sleep(0.01)
+                elif launched:
+                    cause = last_complaint(self.log.read_text(errors="replace"))
                     raise Failure(f"PostgreSQL did not start: {cause} (see {self.log}).")
-                time.sleep(0.2)
+                elif time.monotonic() > give_up:
+                    raise Failure(f"Processes of an earlier PostgreSQL still use {self.folder}.")
+                else:
+                    launched = self._launch_if_vacant()
 
     def stop(self) -> None:
         # Postgres's fast shutdown, then its immediate one.
@@ -144,11 +155,24 @@ class Cluster:
         except FileNotFoundError:
             return []
 
-    def _wait_until_ready(self) -> bool:
-        while self.process():
-            if "ready" in self._pid_file():
+    def _is_ready(self) -> bool:
+        with socket.socket(socket.AF_UNIX) as probe:
+            listens = probe.connect_ex(str(self.socket_dir / SOCKET)) == 0
+        return listens and "ready" in self._pid_file()
+
+    def _launch_if_vacant(self) -> bool:
+        """Every Postgres process inherits this lock, so a free one proves that none is left.
+
+        A pid cannot prove that: the server may be in another container, or outlived by backends.
+        """
+        lock = datadir.open_lock(self.config.data_dir / "postgres-running.lock")
+        try:
+            if datadir.try_lock(lock):
+                self._launch(lock)
                 return True
-            time.sleep(0.01)
+        finally:
+            os.close(lock)
+        time.sleep(0.05)
         return False
 
     def _initialise(self) -> None:
@@ -170,17 +194,17 @@ class Cluster:
 
     def _run(self, command: list[Any], folder: Path, feed: str) -> None:
         child = self._spawn(command, folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-        output, _ = child.communicate(feed.encode())
+        try:
+            output, _ = child.communicate(feed.encode())
+        finally:
+            if child.poll() is None:  # interrupted
+                os.killpg(child.pid, signal.SIGKILL)
         if child.returncode:
             cause = last_complaint(output.decode(errors="replace"))
             raise Failure(f"Cannot create the database in {self.folder}: {cause}.")
 
-    def _launch(self) -> None:
-        try:
-            major = (self.folder / "PG_VERSION").read_text().strip()
-        except OSError as error:
-            raise Failure(f"Cannot read the database in {self.folder}: {error.strerror}.") from None
-        programs = binaries.find(self.config, major)
+    def _launch(self, lock: int) -> None:
+        programs = self.programs()
         sockets = self._path_for_postgres(self.folder)
         if self.socket_dir != self.folder:
             sockets = self.socket_dir
@@ -196,9 +220,11 @@ class Cluster:
         with os.fdopen(
             os.open(self.log, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), "w"
         ) as log:
-            self._child = self._spawn(command, self.folder, stdin=subprocess.DEVNULL, stdout=log)
+            self._child = self._spawn(
+                command, self.folder, stdin=subprocess.DEVNULL, stdout=log, pass_fds=[lock]
+            )
 
-    def _spawn(self, command: list[Any], folder: Path, **streams: Any) -> subprocess.Popen[bytes]:
+    def _spawn(self, command: list[Any], folder: Path, **options: Any) -> subprocess.Popen[bytes]:
         account = self._account()
         identity: dict[str, Any] = {}
         if account:
@@ -211,7 +237,7 @@ class Cluster:
                 stderr=subprocess.STDOUT,
                 start_new_session=True,  # Ctrl-C must reach Postgres last, through `release`
                 **identity,
-                **streams,
+                **options,
             )
         except OSError as error:
             hint = " Postgres does not run as root, so other accounts must be able to read it."

@@ -3,7 +3,6 @@
 import os
 import signal
 import socket
-import sys
 from contextlib import ExitStack
 from importlib import import_module
 from importlib.util import find_spec
@@ -31,7 +30,7 @@ def run(
     locks: list[int],
 ) -> None:
     keys.check_admin_keys()
-    fetch_models()
+    fetch_models(claims=[*locks, listener.fileno()] if listener else locks)
     with ExitStack() as stack:
         web = WebHalf(config, listener) if listener else None
         children = worker.children(listener) if with_worker else []
@@ -52,15 +51,16 @@ def run(
         worker_greeting = f"The worker of Remem {__version__} is running. Ctrl-C stops it."
         print(welcome.greeting(config, made) if web else worker_greeting, flush=True)
         supervisor.watch()
-        print("Stopping ...", file=sys.stderr)
 
 
-def fetch_models() -> None:
+def fetch_models(claims: list[int]) -> None:
     """Download and try each model in a passing process, since a loaded one can hang a fork."""
     connections.close_all()
     reader, writer = forks.Pipe(duplex=False)
 
     def load() -> None:
+        for descriptor in claims:  # a download may outlive a killed supervisor
+            os.close(descriptor)
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, signal.SIG_DFL)
         try:

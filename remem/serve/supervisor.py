@@ -99,6 +99,7 @@ class Supervisor:
             for child in self.children:
                 self.tend(child)
             time.sleep(TICK_SECS)
+        logger.info("Stopping.")
 
     def tend_postgres(self) -> None:
         if self.cluster and time.monotonic() > self.postgres_due and not self.cluster.process():
@@ -139,7 +140,9 @@ class Supervisor:
             os.close(descriptor)
         if self.cluster:
             self.cluster.hold_after_fork()
-        threading.Thread(target=self.follow_supervisor, daemon=True).start()
+        threading.Thread(
+            target=self.follow_supervisor, args=[threading.get_ident()], daemon=True
+        ).start()
         try:
             child.work()
         finally:
@@ -152,10 +155,10 @@ class Supervisor:
                 self.leave_as_orphan()
             os._exit(int(crashed))
 
-    def follow_supervisor(self) -> None:
+    def follow_supervisor(self, main_thread: int) -> None:
         os.read(self.lifeline, 1)
         self.orphaned = True
-        os.kill(os.getpid(), signal.SIGTERM)
+        signal.pthread_kill(main_thread, signal.SIGTERM)
         time.sleep(ORPHAN_GRACE_SECS)
         self.leave_as_orphan()
 

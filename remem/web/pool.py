@@ -55,9 +55,9 @@ LANE_BY_PATH = {
     "/api/v1/metrics": MONITORING,
     "/api/v1/export": DOWNLOADS,
     "/api/v1/backup": DOWNLOADS,
-    "/api/v1/import": BULK,
-    "/api/v1/prune": BULK,
-    "/api/v1/vacuum": BULK,
+    "/api/v1/memories/batch": BULK,
+    "/api/v1/memories/prune": BULK,
+    "/api/v1/memories/vacuum": BULK,
 }
 
 current_lane = contextvars.ContextVar("current_lane", default=QUICK)

@@ -29,8 +29,9 @@ class BoundedProtocol(HttpToolsProtocol):
     def data_received(self, data: bytes) -> None:
         self._unset_keepalive_if_required()
         try:
-            while data:
-                data = self.parse(data)
+            rest = data
+            while rest:
+                rest = self.parse(rest)
         except httptools.HttpParserError:
             self.refuse(400, "The request is not valid HTTP.")
         if self.head_timer:
