@@ -5,6 +5,7 @@ from django.urls import include, path
 from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularSwaggerView
 
+from remem.backup.views import BackupViewSet
 from remem.web.views import MetricsViewSet
 
 swagger = SpectacularSwaggerView.as_view(
@@ -18,6 +19,7 @@ urlpatterns = [
         if find_spec(module)
     ),
     path("api/v1/metrics", MetricsViewSet.as_view({"get": "scrape"}), name="metrics"),
+    path("api/v1/backup", BackupViewSet.as_view({"post": "take"}), name="backup"),
     path("docs", swagger, name="docs"),
     path("docs/", RedirectView.as_view(pattern_name="docs")),
     path("admin/", admin.site.urls),

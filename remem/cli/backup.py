@@ -1,0 +1,145 @@
+"""`remem backup` and `remem restore`."""
+
+import argparse
+import json
+import os
+import sys
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import IO, Any, TypeVar
+
+from remem import config
+from remem.backup import archive
+from remem.backup.manifest import Manifest
+from remem.cli.store import add_store_options, open_store
+from remem.errors import Failure
+
+T = TypeVar("T")
+STREAM = "-"
+
+
+def register(subparsers: Any) -> None:
+    for name, run, summary, stream in (
+        ("backup", back_up, "write everything to a .tar.gz, also while the server runs", "stdout"),
+        ("restore", restore, "load a backup into an empty store", "stdin"),
+    ):
+        parser = subparsers.add_parser(name, help=summary)
+        parser.add_argument("file", metavar="FILE", help=f"or {STREAM} for {stream}")
+        parser.add_argument("--json", action="store_true", help="report as JSON")
+        add_store_options(parser)
+        parser.set_defaults(run=run)
+
+
+def back_up(args: argparse.Namespace) -> None:
+    from django.utils import timezone
+
+    with _failing_as(f"Cannot back up to {args.file}"), _created(args.file) as file:
+        _open_as_it_is(args)
+        from remem.backup.taking import Backup
+
+        with closing(Backup(timezone.now())) as backup:
+            file.writelines(_with_progress(backup, len, "Written"))
+    if args.file != STREAM:
+        _report(args, backup.manifest, f"Backed up {_memories(backup.manifest)} to {args.file}.")
+
+
+def restore(args: argparse.Namespace) -> None:
+    from remem import bootstrap
+
+    with _failing_as(f"Cannot restore {args.file}"), _opened(args.file) as file:
+        members = archive.unpack(file)
+        manifest = Manifest.loads(next(members).data)
+        loaded = open_store(args)
+        from remem.backup import restoring
+
+        restoring.load(manifest, _with_progress(members, lambda part: len(part.data), "Loaded"))
+    with _failing_as("The backup is restored, but its indexes are left for the server to build"):
+        bootstrap.prepare_schema(loaded)
+        _show("Building indexes ...")
+        restoring.settle()
+        _show("")
+    sentence = (
+        f"Restored {_memories(manifest)} as of {manifest.created_at}."
+        " The keys and logins are now those of the backup."
+    )
+    _report(args, manifest, sentence)
+
+
+def _open_as_it_is(args: argparse.Namespace) -> None:
+    """A backup is the way back from an upgrade, so it neither migrates a store nor makes one."""
+    from remem import bootstrap
+    from remem.postgres.embedded import Cluster
+
+    config.apply_flags(config=args.config, data_dir=args.data_dir)
+    loaded = config.load()
+    if not (loaded.database_url or Cluster(loaded).folder.exists()):
+        raise Failure(f"There is no database in {loaded.data_dir}. Name one with --data-dir.")
+    bootstrap.open_store(migrate=False)
+
+
+@contextmanager
+def _failing_as(failure: str) -> Iterator[None]:
+    from django.db import Error as DatabaseError
+
+    try:
+        yield
+    except OSError as error:
+        raise Failure(f"{failure}: {error.strerror}.") from error
+    except DatabaseError as error:
+        from remem.postgres.schema import first_line
+
+        raise Failure(f"{failure}: {first_line(error)}.") from error
+
+
+def _opened(name: str) -> IO[bytes]:
+    return sys.stdin.buffer if name == STREAM else Path(name).open("rb")
+
+
+@contextmanager
+def _created(name: str) -> Iterator[IO[bytes]]:
+    """A file for its owner alone, which takes its name only once it is whole and on disk."""
+    if name == STREAM:
+        if sys.stdout.isatty():
+            raise Failure("A backup is not text. Redirect it, or name a file.")
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+        return
+    target = Path(name).resolve()
+    if target.exists() and not target.is_file():
+        raise Failure(f"{name} is not a file. Name one, such as remem.tar.gz.")
+    descriptor, draft = tempfile.mkstemp(".partial", f"{target.name}.", target.parent)
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file)
+        Path(draft).replace(target)
+    finally:
+        Path(draft).unlink(missing_ok=True)
+
+
+def _with_progress(pieces: Iterable[T], size: Callable[[T], int], verb: str) -> Iterator[T]:
+    done = 0
+    try:
+        for piece in pieces:
+            yield piece
+            done += size(piece)
+            _show(f"{verb} {done / 1e6:,.0f} MB ...")
+    finally:
+        _show("")
+
+
+def _show(progress: str) -> None:
+    if sys.stderr.isatty():
+        print(f"\r\033[K{progress}", end="", file=sys.stderr, flush=True)
+
+
+def _memories(manifest: Manifest) -> str:
+    return "1 memory" if manifest.memories == 1 else f"{manifest.memories:,} memories"
+
+
+def _report(args: argparse.Namespace, manifest: Manifest, sentence: str) -> None:
+    facts = {"file": args.file, "memories": manifest.memories, "created_at": manifest.created_at}
+    print(json.dumps(facts) if args.json else sentence)
