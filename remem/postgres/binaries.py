@@ -31,6 +31,14 @@ def find(config: Config, major: str) -> Path:
     return prefix / "bin"
 
 
+def locale_options(programs: Path) -> list[str]:
+    """For initdb: order by bytes, and know the letter cases of all scripts."""
+    usage = subprocess.run([programs / "initdb", "--help"], capture_output=True).stdout
+    if b"--builtin-locale" in usage:  # since version 17; it needs no locale from the system
+        return ["--locale=C", "--locale-provider=builtin", "--builtin-locale=C.UTF-8"]
+    return ["--locale=C", "--lc-ctype=C.UTF-8"]
+
+
 def install(prefix: Path, major: str) -> None:
     prefix.parent.mkdir(mode=0o755, parents=True, exist_ok=True)
     with datadir.locked(prefix.with_suffix(".lock")):

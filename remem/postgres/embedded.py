@@ -14,6 +14,7 @@ import socket
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -30,14 +31,6 @@ PORT = 5432
 SOCKET = f".s.PGSQL.{PORT}"
 LONGEST_SOCKET_PATH = 100
 ACCOUNTS_FOR_ROOT = ("remem", "postgres", "nobody")
-INITDB_OPTIONS = (
-    "--encoding=UTF8",
-    "--locale-provider=builtin",
-    "--builtin-locale=C.UTF-8",
-    "--locale=C",
-    "--auth=reject",
-    "--no-instructions",
-)
 # The backends of a killed server take a moment to notice, and keep a new one out until then.
 ORPHAN_WAIT_SECS = 60
 STOP_WAIT_SECS = 60
@@ -183,7 +176,8 @@ class Cluster:
         make_private(draft, self._account())
         password = self.connection()["password"]
         # initdb reads a password only from a file or a terminal, so it is set afterwards.
-        self._run([programs / "initdb", *INITDB_OPTIONS, "--username", USER], draft, "")
+        options = ["--encoding=UTF8", *binaries.locale_options(programs), "--auth=reject"]
+        self._run([programs / "initdb", *options, "--username", USER], draft, "")
         datadir.replace_file(draft / "pg_hba.conf", "local all all scram-sha-256\n", 0o644)
         self._run(
             [programs / "postgres", "--single", "--exit-on-error=on", "postgres"],
@@ -205,7 +199,7 @@ class Cluster:
 
     def _launch(self, lock: int) -> None:
         programs = self.programs()
-        sockets = self._path_for_postgres(self.folder)
+        sockets = Path()  # Postgres works from within its folder
         if self.socket_dir != self.folder:
             sockets = self.socket_dir
             make_private(sockets, self._account())
@@ -221,34 +215,38 @@ class Cluster:
             os.open(self.log, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), "w"
         ) as log:
             self._child = self._spawn(
-                command, self.folder, stdin=subprocess.DEVNULL, stdout=log, pass_fds=[lock]
+                command, self.folder, stdin=subprocess.DEVNULL, stdout=log, inherit=[lock]
             )
 
-    def _spawn(self, command: list[Any], folder: Path, **options: Any) -> subprocess.Popen[bytes]:
-        account = self._account()
+    def _spawn(
+        self, command: list[Any], folder: Path, *, inherit: Sequence[int] = (), **streams: Any
+    ) -> subprocess.Popen[bytes]:
         identity: dict[str, Any] = {}
-        if account:
+        path, handle = str(folder), os.open(folder, os.O_RDONLY)
+        if account := self._account():
             identity = {"user": account[0], "group": account[1], "extra_groups": []}
+            if sys.platform == "linux":
+                # That account may have no way through the folders above, such as root's home.
+                # An open handle leads in without passing through them.
+                path = f"/proc/self/fd/{handle}"
         try:
             return subprocess.Popen(
                 command,
-                cwd=folder,
-                env={"PGDATA": str(self._path_for_postgres(folder)), "PATH": os.defpath},
+                cwd="/",
+                env={"PGDATA": path, "PATH": os.defpath},
                 stderr=subprocess.STDOUT,
+                pass_fds=[handle, *inherit],
                 start_new_session=True,  # Ctrl-C must reach Postgres last, through `release`
                 **identity,
-                **options,
+                **streams,
             )
         except OSError as error:
             hint = " Postgres does not run as root, so other accounts must be able to read it."
             raise Failure(
                 f"Cannot run {command[0]}: {error.strerror}.{hint if account else ''}"
             ) from None
-
-    def _path_for_postgres(self, folder: Path) -> Path:
-        # Postgres's account may have no way through the folders above its own, such as root's
-        # home. It starts inside, and this name leads there without passing through them.
-        return Path("/proc/self/cwd") if self._account() and sys.platform == "linux" else folder
+        finally:
+            os.close(handle)
 
     def _account(self) -> tuple[int, int] | None:
         """The user and group that Postgres runs as in place of root, which it refuses."""
