@@ -46,7 +46,8 @@ def endpoint(
     """Wrap a viewset's method, which then takes `by` and the checked `body` and `query`.
 
     `answer` is a serializer, or one for each status. The method returns a response, or just the
-    data to send with the first status. A `role` of None makes the route public.
+    data to send with the first status. A `role` of None makes the route public. Put it above
+    `@action`, which would otherwise drop the schema.
     """
     answers = answer if isinstance(answer, dict) else {200: answer}
     codes = {*errors, 422}

@@ -53,7 +53,6 @@ class ConnectionViewSet(ViewSet):
         connection = graph.connect(graph.Link(**body), by=by, now=timezone.now())
         return show(shapes.SourcedConnection, connection)
 
-    @action(["delete"], detail=False, url_path="(?P<source_id>[^/]+)/(?P<target_id>[^/]+)")
     @endpoint(
         "delete_connection",
         "Disconnect two memories",
@@ -64,6 +63,7 @@ class ConnectionViewSet(ViewSet):
             OpenApiParameter(end, UUID, OpenApiParameter.PATH) for end in ("source_id", "target_id")
         ],
     )
+    @action(["delete"], detail=False, url_path="(?P<source_id>[^/]+)/(?P<target_id>[^/]+)")
     def remove(self, source_id: UUID, target_id: UUID, by: Caller) -> Values:
         """Removes the connections of every type from the source to the target."""
         graph.disconnect(source_id, target_id, by=by, now=timezone.now())

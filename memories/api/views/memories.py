@@ -50,7 +50,6 @@ class MemoryViewSet(ViewSet):
         [stored] = store.store([Draft.to_store(body, by)], by=by, now=timezone.now())
         return Response(show(shapes.Memory, stored.memory), 201 if stored.created else 200)
 
-    @action(["post"], detail=False)
     @endpoint(
         "store_memories",
         "Store many memories",
@@ -60,6 +59,7 @@ class MemoryViewSet(ViewSet):
         errors=[404, 409],
         example={"memories": [NOTE, {"content": "The standup is at 09:30", "ttl": 86400}]},
     )
+    @action(["post"], detail=False)
     def batch(self, body: Values, by: Caller) -> Values:
         """Stores all of them in order, or none."""
         drafts = [Draft.to_store(values, by) for values in body["memories"]]
@@ -71,7 +71,6 @@ class MemoryViewSet(ViewSet):
         """Page with `cursor` to see each memory once while others are being stored."""
         return operations.page(query, by)
 
-    @action(["post"], detail=False)
     @endpoint(
         "search_memories",
         "Search memories",
@@ -80,6 +79,7 @@ class MemoryViewSet(ViewSet):
         errors=[404],
         example={"query": "When can we deploy?", "search_type": "hybrid"},
     )
+    @action(["post"], detail=False)
     def search(self, body: Values, by: Caller) -> Values:
         """By meaning, by keyword (BM25), or by both. `hybrid` finds the most."""
         return operations.search(body, by)
@@ -114,25 +114,24 @@ class MemoryViewSet(ViewSet):
         lifecycle.delete(id, hard=query["hard"], by=by, now=timezone.now())
         return {"success": True, "message": "memory deleted"}
 
-    @action(["post"], detail=True)
     @endpoint("promote_memory", "Promote a memory", role=Role.WRITE, answer=shapes.Memory, **BY_ID)
+    @action(["post"], detail=True)
     def promote(self, id: UUID, by: Caller) -> Values:
         """Makes it long-term and clears its `ttl`."""
         return show(shapes.Memory, lifecycle.promote(id, by=by, now=timezone.now()))
 
-    @action(["post"], detail=True)
     @endpoint("restore_memory", "Restore a memory", role=Role.WRITE, answer=shapes.Memory, **BY_ID)
+    @action(["post"], detail=True)
     def restore(self, id: UUID, by: Caller) -> Values:
         """It returns from the archive with its connections, full health and no `ttl`."""
         return show(shapes.Memory, lifecycle.restore(id, by=by, now=timezone.now()))
 
-    @action(["get"], detail=True)
     @endpoint("get_memory_history", "Read a memory's history", answer=shapes.History, **BY_ID)
+    @action(["get"], detail=True)
     def history(self, id: UUID, by: Caller) -> Values:
         """Every change of state, oldest first."""
         return {"events": [show(shapes.Event, event) for event in listing.history(id, by=by)]}
 
-    @action(["get"], detail=True)
     @endpoint(
         "find_related",
         "Walk a memory's connections",
@@ -140,6 +139,7 @@ class MemoryViewSet(ViewSet):
         answer=shapes.RelatedMemories,
         **BY_ID,
     )
+    @action(["get"], detail=True)
     def related(self, id: UUID, query: Values, by: Caller) -> Values:
         """Follows connections from source to target, and `similar_to` both ways."""
         return operations.related(id, query, by)

@@ -47,19 +47,19 @@ class ProfileViewSet(ViewSet):
         """Its count of events and its three posteriors."""
         return show(shapes.Profile, profiles.named(name, by=by))
 
-    @action(["get"], detail=True, url_path="memories/(?P<id>[^/]+)")
     @endpoint(
         "get_memory_posterior",
         "Read a memory's posterior",
         answer=shapes.Posterior,
         **{**BY_NAME, "parameters": [NAME, OpenApiParameter("id", UUID, OpenApiParameter.PATH)]},
     )
+    @action(["get"], detail=True, url_path="memories/(?P<id>[^/]+)")
     def memory(self, name: str, id: UUID, by: Caller) -> Values:
         """Answers 404 until the memory has had feedback or been a top result."""
         return show(shapes.Posterior, profiles.posterior_of(name, id, by=by))
 
-    @action(["get"], detail=True)
     @endpoint("list_bindings", "List a profile's bindings", answer=shapes.Bindings, **BY_NAME)
+    @action(["get"], detail=True)
     def bindings(self, name: str, by: Caller) -> Values:
         """The actors and namespaces that use this profile."""
         bindings = profiles.named(name, by=by).bindings.order_by("id")
@@ -91,7 +91,6 @@ class ProfileViewSet(ViewSet):
         profiles.unbind(name, parse(shapes.BindingCreate, query or self.request.data), by=by)
         return UNBOUND
 
-    @action(["delete"], detail=True, url_path="bindings/(?P<binding>[0-9]{1,18})")
     @endpoint(
         "delete_binding",
         "Remove a binding",
@@ -101,6 +100,7 @@ class ProfileViewSet(ViewSet):
             "parameters": [NAME, OpenApiParameter("binding", int, OpenApiParameter.PATH)],
         },
     )
+    @action(["delete"], detail=True, url_path="bindings/(?P<binding>[0-9]{1,18})")
     def unbind(self, name: str, binding: str, by: Caller) -> Values:
         """Name the binding by its id."""
         profiles.unbind(name, {"id": binding}, by=by)

@@ -14,31 +14,31 @@ from memories.search import registry
 
 
 class StatusViewSet(ViewSet):
-    @action(["get"], detail=False)
     @endpoint("get_stats", "Count memories", query=InNamespaces, answer=shapes.Stats)
+    @action(["get"], detail=False)
     def stats(self, query: Values, by: Caller) -> Values:
         """Counts live memories, and the connections between them."""
         return operations.stats(query, by)
 
-    @action(["get"], detail=False)
     @endpoint("list_models", "List embedding models", answer=shapes.EmbeddingModels)
+    @action(["get"], detail=False)
     def models(self, by: Caller) -> Values:
         """A model is warm when its `warmed_generation` equals its `generation`."""
         return {"models": [show(shapes.EmbeddingModel, model) for model in registry.status()]}
 
-    @action(["get"], detail=False, authentication_classes=[])
     @endpoint("get_health", "Check that the server runs", role=None, answer=shapes.Health)
+    @action(["get"], detail=False, authentication_classes=[])
     def health(self) -> Values:
         """Touches neither the database nor the embedder."""
         return {"status": "healthy", "message": "Remem is running."}
 
-    @action(["get"], detail=False, authentication_classes=[])
     @endpoint(
         "get_readiness",
         "Check that the server can answer",
         role=None,
         answer={200: shapes.Readiness, 503: shapes.Readiness},
     )
+    @action(["get"], detail=False, authentication_classes=[])
     def ready(self) -> Response:
         """For a load balancer. It stays ready while a remote embedder is down, as recall works."""
         indexed, embedding = health.indexed_memories(), health.embedding()

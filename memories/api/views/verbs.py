@@ -12,7 +12,6 @@ from memories.vocabulary import Role
 
 
 class VerbViewSet(ViewSet):
-    @action(["post"], detail=False)
     @endpoint(
         "remember",
         "Remember something",
@@ -26,12 +25,12 @@ class VerbViewSet(ViewSet):
             "key": "office",
         },
     )
+    @action(["post"], detail=False)
     def remember(self, body: Values, by: Caller) -> Response:
         """Stores a memory that fades in rank, but isn't forgotten unless you ask for that."""
         answer, created = operations.remember_memory(body, by)
         return Response(answer, 201 if created else 200)
 
-    @action(["post"], detail=False)
     @endpoint(
         "recall",
         "Recall what answers a question",
@@ -39,11 +38,11 @@ class VerbViewSet(ViewSet):
         answer=verbs.Recalled,
         example={"query": "Where is the office?", "limit": 5},
     )
+    @action(["post"], detail=False)
     def recall(self, body: Values, by: Caller) -> Values:
         """Hybrid search, with results that are short enough for a prompt."""
         return operations.recall_memories(body, by)
 
-    @action(["post"], detail=False)
     @endpoint(
         "feedback",
         "Say whether a memory helped",
@@ -57,11 +56,11 @@ class VerbViewSet(ViewSet):
             "query": "Where is the office?",
         },
     )
+    @action(["post"], detail=False)
     def feedback(self, body: Values, by: Caller) -> Values:
         """With a `query`, the memory moves up or down for that question and its rewordings."""
         return operations.give_feedback(body, by)
 
-    @action(["post"], detail=False)
     @endpoint(
         "prune",
         "Archive what has faded",
@@ -70,12 +69,13 @@ class VerbViewSet(ViewSet):
         answer=verbs.Pruned,
         example={"namespace": "default", "min_importance": 0.05, "dry_run": True},
     )
+    @action(["post"], detail=False)
     def prune(self, body: Values, by: Caller) -> Values:
         """Archives the unpinned memories of one namespace that match any of the tests."""
         return operations.prune(body, by)
 
-    @action(["post"], detail=False)
     @endpoint("vacuum", "Reclaim space", role=Role.ADMIN, body=Nothing, answer=verbs.Ok)
+    @action(["post"], detail=False)
     def vacuum(self, body: Values, by: Caller) -> Values:
         """Vacuums the memory tables, without blocking reads or writes."""
         return operations.vacuum(by)
