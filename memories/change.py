@@ -96,7 +96,7 @@ def changing_one(
 
 
 def batches(
-    memories: MemoryQuerySet, size: int = BATCH
+    memories: MemoryQuerySet, size: int | None = None
 ) -> Iterator[tuple[set[str], MemoryQuerySet]]:
     """Walk `memories` in bounded parts, each with the namespaces to lock for it.
 
@@ -105,7 +105,9 @@ def batches(
     """
     after = -1
     while part := list(
-        memories.filter(seq__gt=after).order_by("seq").values_list("seq", "namespace")[:size]
+        memories.filter(seq__gt=after)
+        .order_by("seq")
+        .values_list("seq", "namespace")[: size or BATCH]
     ):
         after = part[-1][0]
         yield {name for _, name in part}, memories.filter(seq__in=[seq for seq, _ in part])

@@ -1,8 +1,8 @@
 """Search and recall, with what each does to the memories that it returns."""
 
-import time
 from dataclasses import replace
 from datetime import datetime
+from time import perf_counter_ns
 from uuid import UUID
 
 from memories import graph, posteriors, profiles, signals, use
@@ -70,9 +70,9 @@ def preview(
 
 def recall(query: str, *, by: Caller, now: datetime, **options: object) -> Found:
     """`preview`, after which the results count as found and the profile learns."""
-    started = time.perf_counter_ns()
+    started = perf_counter_ns()
     found = preview(query, **options, by=by, now=now)  # type: ignore[arg-type]
-    microseconds = (time.perf_counter_ns() - started) // 1_000
+    microseconds = (perf_counter_ns() - started) // 1_000
     memories = [hit.memory for hit in found.hits]
     use.mark_found(memories, now)
     lesson = posteriors.from_recall(had_results=bool(memories), microseconds=microseconds)

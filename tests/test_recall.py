@@ -1,0 +1,87 @@
+import math
+
+import pytest
+
+from memories.search.passages import count_tokens
+
+NOTES = [
+    "The wifi password is on the fridge",
+    "The router stands in the hall",
+    "Bins go out on Monday",
+]
+
+
+def test_recall_ranks_as_hybrid_search_does(api, clock):
+    api.store_all(NOTES)
+    searched = [
+        (r["memory"]["id"], r["score"]) for r in api.search("internet", search_type="hybrid")
+    ]
+    answer = api.recall("internet")
+    assert [(r["id"], r["score"]) for r in answer["results"]] == searched
+    assert (answer["profile"], answer["truncated"]) == ("global", False)
+
+
+def test_importance_is_decayed_to_the_moment_of_the_call(api, clock):
+    fast = api.remember("The wifi password", salience=0.9, decay_factor=0.1)
+    steady = api.remember("The wifi password", salience=0.5, decay_factor=0)
+    api.remember("The wifi password", salience=1, decay_factor=1e300)
+    clock.advance(days=1)
+    assert [result["id"] for result in api.recall("wifi")["results"]] == [fast["id"]]
+    clock.advance(days=9)
+    assert [result["id"] for result in api.recall("wifi")["results"]] == [steady["id"]]
+
+
+def test_the_newer_of_equals_wins(api):
+    newer, _ = api.store_all(
+        [{"content": "wifi", "created_at": day} for day in ("2025-02-01", "2025-01-01")]
+    )
+    assert api.recall("wifi")["results"][0]["id"] == newer["id"]
+
+
+def test_repeats_do_not_take_the_places_of_other_results(api):
+    api.store_all(NOTES[:1] * 120 + NOTES[1:])
+    assert sorted(api.recalled("wifi password")) == sorted(NOTES)
+
+
+def test_explain_gives_factors_that_multiply_to_the_score(api):
+    api.store_all(NOTES)
+    assert "explain" not in api.recall("wifi")["results"][0]
+    for result in api.recall("wifi", explain=True)["results"]:
+        assert math.prod(result["explain"]["factors"].values()) == pytest.approx(
+            result["score"], abs=1e-3
+        )
+
+
+def test_min_score_cuts_the_list(api, clock):
+    api.store_all(NOTES)
+    scores = [result["score"] for result in api.recall("wifi")["results"]]
+    assert len(api.recalled("wifi", min_score=scores[1])) == 2
+
+
+@pytest.mark.parametrize("budget", [1, 20, 200])
+def test_max_tokens_caps_all_content(api, budget):
+    api.store_all(
+        [
+            "Nothing happened that day. " * 200
+            + "The wifi password is tulip. "
+            + "All was quiet. " * 200,
+            *NOTES[1:],
+        ]
+    )
+    answer = api.recall("wifi password", max_tokens=budget)
+    assert answer["truncated"] is True
+    assert 0 < sum(count_tokens(result["content"]) for result in answer["results"]) <= budget
+    assert budget == 1 or any("tulip" in result["content"] for result in answer["results"])
+
+
+def test_a_budget_that_suffices_cuts_nothing(api):
+    api.store_all(NOTES)
+    answer = api.recall("wifi", max_tokens=sum(map(count_tokens, NOTES)))
+    assert (len(answer["results"]), answer["truncated"]) == (3, False)
+
+
+def test_as_of_has_todays_wording_and_nothing_archived(api):
+    edited, archived = api.store_all(NOTES[:2], created_at="2020-01-01")
+    api.update(edited["id"], content="The wifi is open now")
+    api.delete(archived["id"])
+    assert api.recalled("wifi", as_of="2021-01-01") == ["The wifi is open now"]

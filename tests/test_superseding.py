@@ -1,0 +1,111 @@
+from concurrent.futures import ThreadPoolExecutor
+
+from django.db import connection
+
+
+def test_a_superseded_memory_leaves_every_read_but_by_id_and_as_of(api, clock):
+    acme = api.remember("Works at Acme", created_at=clock.iso(days=-90))
+    birch = api.remember("Works at Birch", supersedes=acme["id"])
+
+    assert api.recalled("Where does she work?") == api.listed() == ["Works at Birch"]
+    assert api.found("Acme", search_type="keyword") == []
+    assert api.ok("GET", "stats")["stats"]["total_memories"] == 1
+    assert api.listed(state="superseded") == ["Works at Acme"]
+    assert api.get(acme["id"])["metadata"]["superseded_by"] == birch["id"]
+    assert api.recalled("Where does she work?", as_of=clock.iso(days=-30)) == ["Works at Acme"]
+    assert api.recalled("Where does she work?", as_of=clock.iso()) == ["Works at Birch"]
+    assert api.recalled("Where does she work?", as_of=clock.iso(days=-91)) == []
+
+
+def test_the_successor_inherits_the_pin_and_the_tier_unless_told_otherwise(api):
+    first = api.store("v1", key="k", pinned=True, memory_type="long_term")
+    second = api.store("v2", supersedes=first["id"], key="k")
+    assert (second["memory_type"], second["metadata"]["pinned"]) == ("long_term", True)
+    third = api.store("v3", key="k", pinned=False, memory_type="short_term")
+    assert (third["memory_type"], third["metadata"]["pinned"]) == ("short_term", False)
+
+
+def test_only_a_live_memory_of_the_same_namespace_can_be_superseded(api):
+    old = api.store("v1")
+    body = {"content": "v2", "supersedes": old["id"]}
+    assert "namespace" in api.refused(422, "POST", "memories", {**body, "namespace": "other"})
+    new = api.ok("POST", "memories", body)
+    assert new["id"] in api.refused(409, "POST", "memories", body)
+
+
+def test_a_key_holds_one_memory_in_each_namespace(api):
+    api.store("Lives in Oslo", key="home-city")
+    api.store("Lives in Rome", key="home-city", namespace="other")
+    api.store("Lives in Bern", key="home-city")
+    assert api.listed(key="home-city", namespace="*") == ["Lives in Bern", "Lives in Rome"]
+
+
+def test_the_same_content_under_a_key_edits_the_holder(api):
+    first = api.store("Lives in Oslo", key="home-city", importance=0.8)
+    response = api.call(
+        "POST", "memories", {"content": "Lives in Oslo", "key": "home-city", "tags": ["t"]}
+    )
+    again = response.json()
+    assert (response.status_code, again["id"]) == (200, first["id"])
+    assert (again["metadata"]["tags"], again["metadata"]["importance"]) == (["t"], 0.8)
+
+
+def test_retrying_a_write_that_supersedes_changes_nothing(api, clock):
+    old = api.store("v1")
+    fields = {"key": "k", "supersedes": old["id"], "arousal": 0.9, "importance": 0.2, "ttl": 5}
+    assert api.store("v2", **fields) == api.store("v2", **fields)
+
+
+def test_twenty_retries_at_once_store_one_memory(api, transactional_db):
+    def write(_):
+        try:
+            return api.call("POST", "memories", {"content": "Lives in Oslo", "key": "home-city"})
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(20) as pool:
+        responses = list(pool.map(write, range(20)))
+    assert sorted(response.status_code for response in responses) == [200] * 19 + [201]
+    assert len({response.json()["id"] for response in responses}) == 1
+
+
+def test_a_write_dated_before_the_holder_takes_its_place_in_time(api):
+    api.store("Lives in Oslo", key="home", created_at="2020-01-01")
+    holder = api.store("Lives in Bern", key="home", created_at="2024-01-01")
+    late = api.store("Lives in Rome", key="home", created_at="2022-01-01")
+
+    assert late["metadata"]["superseded_by"] == holder["id"]
+    assert api.store("Lives in Rome", key="home", created_at="2022-01-01")["id"] == late["id"]
+    for year, city in [(2021, "Oslo"), (2023, "Rome"), (2025, "Bern")]:
+        assert api.recalled("lives", as_of=f"{year}-01-01") == [f"Lives in {city}"]
+    assert api.recalled("lives") == ["Lives in Bern"]
+
+
+def test_a_batch_writes_to_one_key_in_order(api):
+    first, second, third = api.store_all(["v1", "v2", "v2"], key="k")
+    assert first["metadata"]["superseded_by"] == second["id"] == third["id"]
+    assert api.listed() == ["v2"]
+
+
+def test_storing_again_what_was_archived_under_a_key_gives_one_live_memory(api):
+    old = api.store("X", key="k")
+    api.delete(old["id"])
+    new = api.store("X", key="k")
+    assert api.listed() == ["X"]
+    assert api.restore(old["id"])["metadata"]["superseded_by"] == new["id"]
+    assert api.listed() == api.found("X") == ["X"]
+
+
+def test_a_lapsed_holder_gives_up_its_key(api, clock):
+    old = api.store("X", key="k", ttl=5)
+    clock.advance(seconds=5)
+    assert api.store("X", key="k")["id"] != old["id"]
+    assert api.peek(old["id"])["metadata"]["archive_reason"] == "expired"
+
+
+def test_a_superseded_memory_is_archived_once_its_successor_is_gone(api):
+    old, new = api.store_all(["v1", "v2"], key="k")
+    api.delete(new["id"], hard=True)
+    assert api.peek(old["id"])["metadata"]["archive_reason"] == "superseded"
+    api.restore(old["id"])
+    assert api.listed() == ["v1"]
