@@ -7,14 +7,14 @@ memory without it (a fetch, decay) takes a single row, or skips the rows that ar
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
 from typing import Any
 from uuid import UUID
 
-from django.db import transaction
+from django.db import OperationalError, transaction
 
 from memories import db
 from memories.access import Caller
@@ -78,12 +78,18 @@ def changing(
     for name in names:
         by.require_namespace(name)
     with transaction.atomic():
-        locked = dict(db.rows(db.sql("lock_namespaces"), {"names": names}))
+        locked = {name: db.rows(db.sql("lock_namespace"), {"name": name})[0][0] for name in names}
         change = Change(by, now, embeddings or Embeddings(), locked)
         yield change
         db.insert(change.events)
         if change.touched:
-            transaction.on_commit(partial(registry.count_up, change.touched, change.churn))
+            transaction.on_commit(partial(_mark_for_warming, change))
+
+
+def _mark_for_warming(change: Change) -> None:
+    # The change has committed, so it must not be reported as failed. The next one marks again.
+    with suppress(OperationalError):
+        registry.count_up(change.touched, change.churn)
 
 
 @contextmanager

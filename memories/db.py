@@ -16,6 +16,13 @@ from pgvector.psycopg.halfvec import HalfVectorBinaryDumper
 
 from memories import jsontext
 
+# By default Postgres waits two hours for a machine that has vanished, and keeps its locks.
+NOTICE_A_LOST_NODE = """
+    SELECT set_config('tcp_keepalives_idle', '10', false),
+           set_config('tcp_keepalives_interval', '5', false),
+           set_config('tcp_keepalives_count', '3', false)
+"""
+
 
 def set_up(connection: Any, **_: object) -> None:
     """Make a new connection send vectors in binary, and keep plans where that is safe."""
@@ -24,6 +31,7 @@ def set_up(connection: Any, **_: object) -> None:
     # A pooler invents the process id that it reports, and may hand each transaction to another
     # server process, which wouldn't know our prepared statements.
     if raw.execute("SELECT pg_backend_pid()").fetchone()[0] == raw.info.backend_pid:
+        raw.execute(NOTICE_A_LOST_NODE)
         raw.prepare_threshold = 0
 
 

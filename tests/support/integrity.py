@@ -1,0 +1,56 @@
+"""What must hold in the database at every moment, whatever has crashed.
+
+Each check is one statement, and so sees one snapshot: it can run while others write.
+"""
+
+from psycopg.sql import SQL, Identifier
+
+INDEXED = "remem_memory AS m WHERE state <> 'archived'"
+
+CHECKS = {
+    "memories without their entry": f"""{INDEXED} AND NOT EXISTS (
+        SELECT FROM remem_entry AS e JOIN remem_namespace AS n ON n.id = e.namespace
+        WHERE e.seq = m.seq AND n.name = m.namespace AND e.current = (m.state = 'live'))""",
+    "memories without their vectors": f"""{INDEXED} AND NOT EXISTS (
+        SELECT FROM remem_passage AS p
+        WHERE p.seq = m.seq AND p.number = 0 AND p.current = (m.state = 'live'))""",
+    # A frequency is capped at 255, so one that high says nothing about the sum.
+    "entries without all their postings": """remem_entry AS e LEFT JOIN (
+        SELECT seq, sum(frequency), max(frequency) FROM remem_posting GROUP BY seq
+        ) AS p USING (seq) WHERE coalesce(sum, 0) <> e.length AND coalesce(max, 0) < 255""",
+    "memories without exactly one created event": """remem_memory AS m WHERE 1 <> (
+        SELECT count(*) FROM remem_event WHERE memory_id = m.id AND type = 'created')""",
+    "memories whose state has no event": """remem_memory AS m WHERE state <> 'live' AND NOT EXISTS (
+        SELECT FROM remem_event WHERE memory_id = m.id AND type IN (m.state, 'merged'))""",
+    "events of a memory that is gone": """remem_event AS e
+        WHERE type <> 'deleted' AND NOT EXISTS (SELECT FROM remem_memory WHERE id = e.memory_id)""",
+    "namespaces whose counters are off": """remem_namespace AS n WHERE (entries, terms) <> (
+        SELECT count(*), coalesce(sum(length), 0) FROM remem_entry WHERE namespace = n.id)""",
+    "superseded memories without a successor": """remem_memory AS m WHERE state = 'superseded'
+        AND NOT EXISTS (SELECT FROM remem_memory WHERE id = m.superseded_by)""",
+    "memories ahead of their sequence": """remem_memory
+        WHERE seq > coalesce(pg_sequence_last_value('remem_memory_seq'), 0)""",
+    **{
+        f"orphans in {table}": f"""remem_{table} AS o
+            WHERE NOT EXISTS (SELECT FROM {INDEXED} AND m.seq = o.seq)"""
+        for table in ("entry", "posting", "passage", "token_vectors", "discovery")
+    },
+}
+
+
+def faults(database):
+    """How many rows fail each check that any fails, given a psycopg connection."""
+    counts = {name: scalar(database, f"SELECT count(*) FROM {of}") for name, of in CHECKS.items()}
+    return {name: count for name, count in counts.items() if count}
+
+
+def scalar(database, statement, *params):
+    return database.execute(statement, params or None).fetchone()[0]
+
+
+def fingerprints(database, tables):
+    """For each table, its count of rows and a digest of them all."""
+    statement = SQL("SELECT count(*), md5(string_agg(r::text, '' ORDER BY r::text)) FROM {} AS r")
+    return {
+        name: database.execute(statement.format(Identifier(name))).fetchone() for name in tables
+    }
