@@ -15,8 +15,8 @@ PART_BYTES = 4 * 2**20
 LARGEST_MEMBER = 16 * PART_BYTES
 
 FOREIGN = (
-    f"This is not a Remem backup, which is a .tar.gz that begins with {MANIFEST}."
-    " For an export, use `remem import`."
+    f"This is not a Remem backup, or its start is damaged: it must be a .tar.gz with {MANIFEST}"
+    " first. For an export, use `remem import`."
 )
 DAMAGED = "The backup is cut short or damaged."
 
