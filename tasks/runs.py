@@ -1,0 +1,112 @@
+"""Starting, pausing and ending runs. The run table decides, so the queue may lose or repeat."""
+
+from datetime import datetime, timedelta
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import QuerySet
+from django.db.models.functions import Now
+from django_q.brokers import get_broker
+from django_q.tasks import async_task
+
+from memories.access import Caller
+from memories.errors import Conflict, Invalid
+from memories.vocabulary import Role
+from tasks.models import ACTIVE, KEPT_RUNS, RunStatus, Task, TaskName, TaskRun, Trigger
+
+HEARTBEAT_SECS = 5
+# A run or a worker that has been silent for this long is dead.
+SILENCE = timedelta(seconds=30)
+WORKER_DIED = "The worker stopped before the run had finished."
+
+
+def task_named(name: str) -> Task:
+    if name not in TaskName.values:
+        raise Invalid.field("name", f"Unknown task. There are: {', '.join(TaskName.values)}.")
+    defaults = {"interval_secs": settings.REMEM_TASK_INTERVALS[name]}
+    return Task.objects.get_or_create(defaults, name=name)[0]
+
+
+def locked(name: str) -> Task:
+    return Task.objects.select_for_update(no_key=True).get(pk=task_named(name).pk)
+
+
+def start(name: str, *, by: Caller, now: datetime) -> TaskRun:
+    """Queue a run for a worker, also of a paused task."""
+    by.require(Role.ADMIN)
+    with transaction.atomic():
+        run = open_run(locked(name), Trigger.MANUAL, now)
+        if run is None:
+            raise Conflict(f"name: {name} is already queued or running.")
+        _send(run)
+    return run
+
+
+def pause(name: str, *, by: Caller) -> None:
+    _set_paused(name, True, by)
+
+
+def resume(name: str, *, by: Caller) -> None:
+    _set_paused(name, False, by)
+
+
+def _set_paused(name: str, paused: bool, by: Caller) -> None:
+    by.require(Role.ADMIN)
+    Task.objects.filter(pk=task_named(name).pk).update(paused=paused)
+
+
+def history(name: str, *, by: Caller) -> list[TaskRun]:
+    """The latest runs, oldest first."""
+    by.require(Role.ADMIN)
+    return list(task_named(name).runs.order_by("-number")[:KEPT_RUNS])[::-1]
+
+
+def open_run(task: Task, trigger: Trigger, now: datetime) -> TaskRun | None:
+    """A new queued run of a locked task, unless it has an active one."""
+    _fail_if_dead(task, now)
+    if task.runs.filter(status__in=ACTIVE).exists():
+        return None
+    number = task.succeeded + task.failed + 1
+    task.runs.filter(number__lte=number - KEPT_RUNS).delete()
+    return task.runs.create(number=number, trigger=trigger, queued_at=now, heartbeat_at=Now())
+
+
+def close_run(
+    task: Task, run: TaskRun, *, count: int = 0, error: str | None = None, now: datetime
+) -> None:
+    """Record the outcome under a locked task, unless the run has been given up for dead."""
+    running = task.runs.filter(pk=run.pk, status=RunStatus.RUNNING)
+    status = RunStatus.FAILED if error else RunStatus.SUCCEEDED
+    if not running.update(status=status, finished_at=now, count=count, error=error):
+        return
+    if error:
+        task.failed += 1
+    else:
+        task.succeeded += 1
+        task.caught_up_at = run.started_at
+    task.save()
+
+
+def recover(now: datetime) -> None:
+    """Fail the runs whose worker died, and send again those that it had taken but not begun."""
+    for run in _silent():
+        with transaction.atomic():
+            task = locked(run.task_id)
+            _fail_if_dead(task, now)
+            waiting = _silent().filter(pk=run.pk, status=RunStatus.QUEUED)
+            # While messages wait, the workers are only busy.
+            if not get_broker().queue_size() and waiting.update(heartbeat_at=Now()):
+                _send(run)
+
+
+def _silent() -> QuerySet[TaskRun]:
+    return TaskRun.objects.filter(status__in=ACTIVE, heartbeat_at__lt=Now() - SILENCE)
+
+
+def _fail_if_dead(task: Task, now: datetime) -> None:
+    for run in _silent().filter(task=task, status=RunStatus.RUNNING):
+        close_run(task, run, error=WORKER_DIED, now=now)
+
+
+def _send(run: TaskRun) -> None:
+    async_task("tasks.execution.execute", str(run.id), group=run.task_id)
