@@ -40,11 +40,12 @@ def handle(error: Exception, context: dict[str, Any]) -> Response | None:
     if isinstance(error, exceptions.APIException):
         return Response({"detail": str(error.detail)}, error.status_code)
     refusal = refusal_for(error)
-    if refusal is None:
-        return None
-    headers = {}
+    return refusal and Response(refusal.body(), refusal.status, headers=headers_for(refusal))
+
+
+def headers_for(refusal: Refusal) -> dict[str, str]:
     if isinstance(refusal, Unauthenticated):
-        headers["WWW-Authenticate"] = "Bearer"
+        return {"WWW-Authenticate": "Bearer"}
     if isinstance(refusal, RateLimited):
-        headers["Retry-After"] = str(max(1, math.ceil(refusal.retry_after)))
-    return Response(refusal.body(), refusal.status, headers=headers)
+        return {"Retry-After": str(max(1, math.ceil(refusal.retry_after)))}
+    return {}
