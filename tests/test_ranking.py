@@ -48,6 +48,14 @@ def test_words_that_the_model_does_not_know_still_rank(query):
     assert Corpus(notes).recall(query)[0] == notes[1]
 
 
+def test_a_similar_name_or_number_is_no_stand_in_for_the_one_asked_about():
+    names = ["Kowalski lives in Krakow.", "Kowalczyk plays chess.", "Nowak lives in Lodz."]
+    rooms = ["The key for room 214 is at the desk.", "Room 215 needs new paint."]
+    corpus = Corpus(names + rooms + engineering_notes())
+    assert corpus.recall("Where does Kowalczyk live?")[0] == names[1]
+    assert corpus.recall("What about room 215?")[0] == rooms[1]
+
+
 def test_the_last_sentence_of_3000_words_is_found_by_a_paraphrase():
     filler = " ".join(engineering_notes() * 6)
     long = f"{filler} My grandmother's violin is stored in the attic."

@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
@@ -84,6 +86,19 @@ def test_after_three_tries_it_fails_at_once_for_a_while_and_then_recovers(mock, 
     assert len(mock.requests) == 3
     waits.append(remote.DOWN_SECS)
     assert model.embed_query("tea").vectors.shape == (1, 8)
+
+
+def test_one_caller_probes_an_endpoint_that_was_down_while_the_others_fail_at_once(mock, waits):
+    model = embedder(mock)
+    with mock.down(), pytest.raises(EmbedderUnavailable):
+        model.embed_query("tea")
+    waits.append(remote.DOWN_SECS)
+    with ThreadPoolExecutor(1) as pool, mock.held():
+        probe = pool.submit(model.embed_query, "probe")
+        mock.waiting.wait(10)
+        with pytest.raises(EmbedderUnavailable):
+            model.embed_query("other")
+    assert probe.result().vectors.shape == model.embed_query("other").vectors.shape
 
 
 def test_an_endpoint_that_hangs_times_out(mock, waits):

@@ -25,7 +25,7 @@ def test_the_documented_min_score_empties_an_off_topic_query(notes, query):
     assert notes.rank(query)[0].score < ranking.MIN_SCORE
 
 
-@pytest.mark.parametrize("query", [QUESTION, "expired certificates", "slow payments"])
+@pytest.mark.parametrize("query", [QUESTION, "expired certificates", "slow payments", "quarter"])
 def test_the_documented_min_score_passes_an_on_topic_query(notes, query):
     assert notes.rank(query)[0].score > ranking.MIN_SCORE
 

@@ -52,9 +52,8 @@ class OnnxModel:
         except _FAILURES as error:
             raise unavailable(f"its files could not be loaded ({type(error).__name__})") from error
         self._inputs = [given.name for given in self._session.get_inputs()]
-        self._marks_word_starts = self._tokenizer.tokenize(
-            "a", add_special_tokens=False, padding=None
-        ) != ["a"]
+        two_words = self._tokenizer.tokenize("a a", add_special_tokens=False, padding=None)
+        self._marks_word_starts = two_words != ["a", "a"]
 
     def encode(self, prefix: str, text: str) -> list[Encoded]:
         """The passage, or its halves if it has more tokens than the model reads.

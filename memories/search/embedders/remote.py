@@ -84,6 +84,9 @@ class RemoteEmbedder(Embedder):
     def _embed(self, inputs: list[str], timeout: float, waits: Sequence[float]) -> Vectors:
         if time.monotonic() < self._down_until:
             raise self._unavailable(self._down_cause)
+        if self._down_until:
+            # This call finds out whether it is back, while the others still fail at once.
+            self._down_until, waits = time.monotonic() + timeout, ()
         batches = _batches(inputs, min(self.config.batch_size, MAX_INPUTS))
         try:
             return np.concatenate([self._retried(batch, timeout, waits) for batch in batches])
@@ -115,6 +118,7 @@ class RemoteEmbedder(Embedder):
         if status in (408, 429) or status >= 500:
             retry_after = response.headers.get("Retry-After", "")
             raise _Transient(f"its endpoint answered {status}", retry_after)
+        self._down_until = 0.0
         if status != 200:
             raise self._unavailable(f"its endpoint answered {status}; check url, model and api_key")
         return self._vectors(response, len(batch))

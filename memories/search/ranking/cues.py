@@ -35,6 +35,7 @@ _ABOUT_THE_ASSISTANT = re.compile(
 )
 _ABOUT_THE_USER = re.compile(r"\b(?:i|me|my)\b")
 _WORD = re.compile(r"\w[\w-]*")
+_PROPER_NAME = re.compile(r"(?<=\w )[A-Z][a-z]+")
 # A line of a transcript: "Ann: ..." or "[10:02] user: ...".
 _SPEAKER = re.compile(r"(?:\[[^\]\n]{1,40}\] ?)?(\w[\w.-]{0,30}(?: [\w.-]{1,30})?): ")
 _MAX_NAMES = 40
@@ -61,6 +62,7 @@ def fingerprint(content: str) -> int:
 @dataclass(frozen=True, slots=True)
 class Query:
     terms: list[str]
+    literal: frozenset[str]  # the terms that are proper names, for which a near miss is no match
     names: list[int]  # the authors it may be about, likeliest first
     periods: list[dates.Period]
     wants: int  # the traits that an answer would have
@@ -78,6 +80,7 @@ class Query:
             names.append("user")
         return cls(
             terms=terms.query_terms(text),
+            literal=frozenset(terms.query_terms(" ".join(_PROPER_NAME.findall(text)))),
             names=[_name_key(name) for name in names],
             periods=dates.periods(text, now),
             wants=wants,

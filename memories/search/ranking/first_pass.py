@@ -90,6 +90,11 @@ def semantic_scores(pool: Pool) -> Floats:
     return np.nan_to_num(np.maximum(np.minimum(pool.cosine, 1), (pool.cosine + 1.01) / 102))
 
 
+def coverage(chosen: Shortlist) -> Floats:
+    """The share of the query's terms that each shortlisted memory holds, by their rarity."""
+    return _shares(_idf(chosen.pool)) @ (chosen.pool.frequencies.take(chosen.rows, axis=1) > 0)
+
+
 def _term_weights(pool: Pool) -> Floats:
     return _shares(_idf(pool) * np.where(pool.holders, 1, UNSEEN_TERM))
 

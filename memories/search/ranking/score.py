@@ -9,7 +9,7 @@ import numpy as np
 from memories.posteriors import RELEVANCE_PRIOR, SALIENCE_PRIOR
 from memories.search.embedders.base import Embedding
 from memories.search.ranking import second_pass
-from memories.search.ranking.first_pass import IDENTIFIER, Shortlist
+from memories.search.ranking.first_pass import IDENTIFIER, Shortlist, coverage
 from memories.search.ranking.inputs import Details, Floats, Integers, Pool
 
 # The documented `min_score`, for the default model.
@@ -19,6 +19,7 @@ MIN_SCORE = 0.3
 POINTS_SCALE = 12.0
 # The evidence at which a query is as likely answered as not, and how fast that changes.
 EVIDENCE_MIDPOINT, EVIDENCE_SCALE = 0.325, 0.08
+ALL_TERMS = 0.45  # the least evidence of a memory that holds every term of the query
 
 IMPORTANCE_WEIGHT, IMPORTANCE_BOUNDS = 0.15, (0.08, 0.2)
 RECENCY_WEIGHT, RECENCY_DAYS = 0.01, 90
@@ -101,6 +102,7 @@ def _relevance(chosen: Shortlist, similar: Floats, points: dict[str, Floats]) ->
     total = np.array(list(points.values())).sum(axis=0)
     words, cosine = chosen.weights @ similar, chosen.pool.cosine[chosen.rows]
     evidence = np.where(cosine == cosine, (words + cosine) / 2, words)
+    evidence = np.maximum(evidence, ALL_TERMS * coverage(chosen))
     evidence += points["identifier"] / IDENTIFIER / 2
     rising = np.lexsort((-evidence, total))
     evidence[rising] = np.maximum.accumulate(evidence[rising])

@@ -22,6 +22,7 @@ REPLACED = {"meaning": 0.6, "keywords": 0.9, "neighbours": 1.0, "topic": 0.5}
 BORROWED = np.array([0.9, 0.8, 0.8, 0.7] + [0.6] * 8)
 # How similar a term is to itself: without word vectors to tell, and at the least with them.
 SAME_TERM, SAME_TERM_AT_LEAST = 0.6, 0.3
+OTHER_NAME = 0.5  # of the similarity of a name to another, where some memory has the name itself
 # Among more words some will match by chance: this much better for each factor of e in number.
 CHANCE, CHANCE_FROM_WORDS = 0.07, 30
 
@@ -42,9 +43,13 @@ def similarities(
     closest, words = late_interaction.closest(asked.tokens, tokens)
     closest -= CHANCE * np.log(np.maximum(words / CHANCE_FROM_WORDS, 1))
     # The model's words and the keyword terms pair up, except where they split text differently.
-    word_of = {_term(word): place for place, word in enumerate(asked.words)}
+    # Numbers stay out of it: 4821 means nearly the same as 4822 to a model, and not to people.
+    word_of = {_term(word): place for place, word in enumerate(asked.words) if word.isalpha()}
     paired = [place for place, term in enumerate(chosen.query.terms) if term in word_of]
     closest = closest[[word_of[chosen.query.terms[place]] for place in paired]]
+    for row, place in zip(closest, paired, strict=True):
+        if chosen.query.terms[place] in chosen.query.literal and chosen.pool.holders[place]:
+            row *= np.where(holds[place], 1, OTHER_NAME)
     least = np.where(late_interaction.is_whole(words), SAME_TERM_AT_LEAST, SAME_TERM)
     values[paired] = np.maximum(closest, least * holds[paired])
     return Similarities(values, words)
@@ -53,8 +58,8 @@ def similarities(
 def points(chosen: Shortlist, similar: Similarities) -> Floats:
     """What comparing word by word adds to or takes from the first pass, 0 on average.
 
-    So a memory without word vectors keeps its place, and one too long to have them all can
-    only gain.
+    So a memory without word vectors keeps its place, and one too long to have them all loses
+    only in step with the part that was compared.
     """
     compared = similar.words > 0
     if not compared.any():
@@ -66,7 +71,8 @@ def points(chosen: Shortlist, similar: Similarities) -> Floats:
     for name, share in REPLACED.items():
         change -= share * chosen.points[name]
     change = (change - change @ compared / np.count_nonzero(compared)) * compared
-    return np.where(late_interaction.is_whole(similar.words), change, np.maximum(change, 0))
+    part = np.minimum(similar.words / np.maximum(chosen.pool.length[chosen.rows], 1), 1)
+    return np.where(late_interaction.is_whole(similar.words) | (change > 0), change, change * part)
 
 
 def _in_neighbours(chosen: Shortlist, similar: Floats) -> Floats:
