@@ -85,7 +85,10 @@ def _conversation(sample: dict[str, Any], name: str) -> Conversation:
             for speaker, seen in observations.get(f"{session}_observation", {}).items()
             for text, *sources in seen
         ]
-    return Conversation(str(name), turns, facts, list(_questions(sample["qa"], turns)))
+    questions = list(_questions(sample["qa"], turns))
+    if not questions:
+        raise ValueError("no question has a turn as its evidence")
+    return Conversation(str(name), turns, facts, questions)
 
 
 def _date(text: str) -> datetime:

@@ -34,6 +34,7 @@ BORROWED_FROM_QUESTION = 0.8
 
 K1, B = 0.9, 0.3
 UNSEEN_TERM = 0.3  # a term that no memory holds is rare, but mostly just the asker's wording
+PROPER_NAME = 1.25  # a memory about someone else is no answer, however well the rest fits
 FULL_LENGTH = 30  # terms; beyond this a memory is not better for being longer
 USUAL_DEVIATION = 0.1  # of cosines, assumed until there are enough to measure it
 DAYS_EARLY, DAYS_LATE = 2, 7  # things are told after they happen more often than before
@@ -53,7 +54,7 @@ class Shortlist:
 
 def shortlist(query: Query, pool: Pool, *, limit: int, include: Sequence[int] = ()) -> Shortlist:
     """The rows worth a closer look, and those in `include`. The pool must not be empty."""
-    weights = _term_weights(pool)
+    weights = _term_weights(query, pool)
     beside = threads.neighbours(pool)
     meaning = MEANING * _standardised(pool.cosine, pool)
     keywords = KEYWORDS * _bm25(pool.frequencies, weights, pool)
@@ -95,8 +96,9 @@ def coverage(chosen: Shortlist) -> Floats:
     return _shares(_idf(chosen.pool)) @ (chosen.pool.frequencies.take(chosen.rows, axis=1) > 0)
 
 
-def _term_weights(pool: Pool) -> Floats:
-    return _shares(_idf(pool) * np.where(pool.holders, 1, UNSEEN_TERM))
+def _term_weights(query: Query, pool: Pool) -> Floats:
+    emphasis = [PROPER_NAME if term in query.literal else 1 for term in query.terms]
+    return _shares(_idf(pool) * np.where(pool.holders, emphasis, UNSEEN_TERM))
 
 
 def _idf(pool: Pool) -> Floats:
