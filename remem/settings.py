@@ -53,7 +53,7 @@ INSTALLED_APPS = [
     "remem",
     "memories",
     "tasks",
-    "django.contrib.admin",
+    "django.contrib.admin.apps.SimpleAdminConfig",  # remem.backoffice.site lists its pages itself
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",
@@ -123,6 +123,7 @@ AUTH_PASSWORD_VALIDATORS = [
 AXES_FAILURE_LIMIT = 10
 AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_LOCKOUT_TEMPLATE = "backoffice/locked_out.html"
 AXES_RESET_ON_SUCCESS = True
 AXES_VERBOSE = False
 

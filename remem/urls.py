@@ -1,10 +1,10 @@
 from importlib.util import find_spec
 
-from django.contrib import admin
 from django.urls import include, path
 from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularSwaggerView
 
+from remem.backoffice.site import site
 from remem.backup.views import BackupViewSet
 from remem.web.views import MetricsViewSet
 
@@ -22,7 +22,7 @@ urlpatterns = [
     path("api/v1/backup", BackupViewSet.as_view({"post": "take"}), name="backup"),
     path("docs", swagger, name="docs"),
     path("docs/", RedirectView.as_view(pattern_name="docs")),
-    path("admin/", admin.site.urls),
+    path("admin/", site.urls),
     path("", RedirectView.as_view(pattern_name="admin:index")),
 ]
 

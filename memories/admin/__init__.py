@@ -1,0 +1,1 @@
+"""The Backoffice pages for memories. `remem.backoffice` puts them on the admin site."""

@@ -1,0 +1,159 @@
+"""The filters above the lists of memories."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from django.contrib.admin import SimpleListFilter
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.http import HttpRequest
+from django.utils import timezone
+
+from memories import forecast, listing
+from memories.admin.outlook import AT_RISK
+from memories.admin.wording import WHY_ARCHIVED, excerpt
+from memories.models import Event, Memory, MemoryQuerySet, Namespace
+from memories.vocabulary import ArchiveReason, EventType, Kind, SearchType, State, Tier
+
+ANY_STATE = "any"
+EXACT_TEXT = "text"
+SUGGESTIONS = 12
+# Tags are suggested from this many of the latest memories, as counting them all would be slow.
+TAG_SAMPLE = 500
+
+ARCHIVING = Q(type__in=[EventType.ARCHIVED, EventType.MERGED])
+
+
+def archived_by(memories: MemoryQuerySet, cause_id: str) -> MemoryQuerySet:
+    """Those that this run or request archived, and that have stayed archived since."""
+    events = Event.objects.filter(
+        ARCHIVING, cause_id=cause_id, memory_id=OuterRef("pk"), at=OuterRef("archived_at")
+    )
+    return memories.filter(Exists(events))
+
+
+class Choice(SimpleListFilter):
+    """A filter on the column that has the parameter's name, unless `narrow` says otherwise."""
+
+    parameter_name: str
+    unset = "Any"
+    options: list[tuple[str, str]] = []
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return self.options
+
+    def has_output(self) -> bool:
+        return True
+
+    def choices(self, changelist: Any) -> Iterator[Any]:
+        first, *others = super().choices(changelist)
+        yield {**first, "display": self.unset}
+        yield from others
+        if (value := self.value()) and not any(choice["selected"] for choice in others):
+            shown = excerpt(value, 40)
+            yield {
+                "selected": True,
+                "query_string": changelist.get_query_string(),
+                "display": shown,
+            }
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        return self.narrow(queryset, value) if (value := self.value()) else queryset
+
+    def narrow(self, rows: Any, value: str) -> QuerySet[Any]:
+        return rows.filter(**{self.parameter_name: value})
+
+
+class NamespaceFilter(Choice):
+    title, parameter_name, typed = "Namespace", "namespace", True
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        largest = Namespace.objects.order_by("-entries", "name")[:SUGGESTIONS]
+        return sorted(largest.values_list("name", "name"))
+
+
+class TagFilter(Choice):
+    title, parameter_name, typed = "Tag", "tag", True
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        latest = Memory.objects.order_by("-seq").values_list("tags", flat=True)[:TAG_SAMPLE]
+        common = Counter(tag for tags in latest for tag in tags).most_common(SUGGESTIONS)
+        return sorted((tag, excerpt(tag, 40)) for tag, _ in common)
+
+    def narrow(self, rows: Any, value: str) -> QuerySet[Any]:
+        return rows.filter(tags__contains=[value])
+
+
+class StateFilter(Choice):
+    title, parameter_name, unset = "State", "state", "Live"
+    options = [(State.SUPERSEDED, "Superseded"), (State.ARCHIVED, "Archived"), (ANY_STATE, "Any")]
+
+    def queryset(self, request: HttpRequest, queryset: Any) -> QuerySet[Any]:
+        if self.value() == ANY_STATE:
+            return queryset
+        state = self.value() if self.value() in State.values else None
+        return listing.in_state(queryset, state or State.LIVE, timezone.now())
+
+
+class TierFilter(Choice):
+    title, parameter_name, options = "Tier", "tier", Tier.choices
+
+
+class KindFilter(Choice):
+    title, parameter_name, options = "Kind", "kind", Kind.choices
+
+
+class OutlookFilter(Choice):
+    title, parameter_name = "Outlook", "outlook"
+    options = [
+        ("at_risk", f"At risk in the next {AT_RISK.days} days"),
+        ("pinned", "Pinned"),
+        ("kept", "Auto-forget off"),
+    ]
+
+    def narrow(self, rows: Any, value: str) -> QuerySet[Any]:
+        now = timezone.now()
+        if value == "at_risk":
+            return forecast.forgotten_before(rows, now + AT_RISK, now)
+        return rows.filter(pinned=True) if value == "pinned" else rows.filter(auto_forget=False)
+
+
+class MatchFilter(Choice):
+    """How the search box is read. `memories.admin.search` acts on it."""
+
+    title, parameter_name, unset = "Search by", "match", "Meaning and keywords"
+    options = [
+        (SearchType.SEMANTIC, "Meaning"),
+        (SearchType.KEYWORD, "Keywords"),
+        (EXACT_TEXT, "Exact text"),
+    ]
+
+    def narrow(self, rows: Any, value: str) -> QuerySet[Any]:
+        return rows
+
+
+class ChangedByFilter(Choice):
+    """Reached by links, so it shows only when it is set."""
+
+    title, parameter_name = "Changed by", "cause"
+
+    def has_output(self) -> bool:
+        return bool(self.value())
+
+    def narrow(self, rows: Any, value: str) -> QuerySet[Any]:
+        return rows.filter(pk__in=Event.objects.filter(cause_id=value).values("memory_id"))
+
+
+class ArchivedByFilter(ChangedByFilter):
+    title = "Archived by"
+
+    def narrow(self, rows: Any, value: str) -> QuerySet[Any]:
+        return archived_by(rows, value)
+
+
+class ReasonFilter(Choice):
+    title, parameter_name, options = "Why", "reason", list(WHY_ARCHIVED.items())
+
+    def narrow(self, rows: Any, value: str) -> QuerySet[Any]:
+        lapsed = Q(archive_reason=None) if value == ArchiveReason.EXPIRED else Q()
+        return rows.filter(Q(archive_reason=value) | lapsed)

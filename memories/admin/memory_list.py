@@ -1,0 +1,144 @@
+"""The list of memories, and the routes to all pages about them."""
+
+from typing import Any
+
+from django.contrib import admin, messages
+from django.contrib.admin.views.main import ORDER_VAR, ChangeList
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.urls import URLPattern
+from django.utils import timezone
+
+from memories import decay, forecast
+from memories.admin import actions, filters, memory_page, recall, search
+from memories.admin.section import (
+    ACT,
+    CHANGE_MEMORIES,
+    DELETE_MEMORIES,
+    FORM,
+    READ,
+    Section,
+    operator,
+)
+from memories.errors import Refusal
+from memories.models import Memory
+from memories.templatetags import backoffice as markup
+from memories.vocabulary import State
+
+
+class MemoryList(ChangeList):
+    def get_queryset(self, request: HttpRequest, exclude_parameters: Any = None) -> QuerySet[Any]:
+        rows = super().get_queryset(request, exclude_parameters)
+        self.ranked = "place" in rows.query.annotations
+        if ORDER_VAR in self.params:
+            return rows
+        if self.ranked:
+            return rows.order_by("place")
+        return rows.order_by("forecast", "seq") if "forecast" in rows.query.annotations else rows
+
+    def get_results(self, request: HttpRequest) -> None:
+        super().get_results(request)
+        forecast.prepare(self.result_list, timezone.now())
+
+
+class Memories(Section):
+    """What the list of memories and the archive share."""
+
+    search_fields = ("content",)
+
+    def get_search_results(
+        self, request: HttpRequest, queryset: Any, search_term: str
+    ) -> tuple[QuerySet[Any], bool]:
+        if not search_term.strip():
+            return queryset, False
+        # Digits that begin no id may still be words, such as a commit's hash.
+        if (ids := search.id_range(search_term)) and Memory.objects.filter(ids).exists():
+            return self.with_id(request, queryset).filter(ids), False
+        return self.with_words(request, queryset, search_term), False
+
+    def with_id(self, request: HttpRequest, memories: Any) -> Any:
+        return memories
+
+    def with_words(self, request: HttpRequest, memories: Any, words: str) -> Any:
+        return search.containing(memories, words)
+
+
+class MemoryAdmin(Memories):
+    title = "Memories"
+    nothing = "No memory is live."
+    change_list_template = "backoffice/memories.html"
+    search_help_text = "Search by meaning, keyword or id"
+    list_display = ("memory", "tier_and_kind", "health_bar", "weight", "outlook", "created")
+    list_filter = (
+        filters.NamespaceFilter,
+        filters.StateFilter,
+        filters.TierFilter,
+        filters.KindFilter,
+        filters.TagFilter,
+        filters.OutlookFilter,
+        filters.MatchFilter,
+        filters.ChangedByFilter,
+    )
+    ordering = ("-seq",)
+    actions = [*map(actions.for_list, actions.ACTIONS), actions.erase]
+
+    def routes(self) -> list[URLPattern]:
+        pages, one = memory_page, "<uuid:memory_id>/"
+        return [
+            self.route("add/", "add", pages.add, FORM, "memories.add_memory"),
+            self.route("recall/", "recall", recall.try_recall, READ),
+            self.route(one, "detail", pages.show, READ),
+            self.route(f"{one}change/", "change", pages.edit, FORM, CHANGE_MEMORIES),
+            self.route(f"{one}act/", "act", pages.act, ACT, CHANGE_MEMORIES),
+            self.route(f"{one}delete/", "delete", pages.erase, FORM, DELETE_MEMORIES),
+            self.route(f"{one}feedback/", "feedback", recall.judge, ACT, CHANGE_MEMORIES),
+        ]
+
+    def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[ChangeList]:
+        return MemoryList
+
+    def list_context(self, request: HttpRequest) -> dict[str, Any]:
+        return {"best": search.BEST, "unoffered": "restore" if _only_live(request) else ""}
+
+    def with_id(self, request: HttpRequest, memories: Any) -> Any:
+        """An id names one memory, so it is found in any state."""
+        return Memory.objects.all()
+
+    def with_words(self, request: HttpRequest, memories: Any, words: str) -> Any:
+        # The search index ranks live memories only.
+        if not _only_live(request) or request.GET.get("match") == filters.EXACT_TEXT:
+            return search.containing(memories, words)
+        try:
+            params = request.GET.dict()
+            return search.ranked(memories, words, params, by=operator(request), now=timezone.now())
+        except Refusal as refusal:
+            messages.error(request, refusal.detail)
+            return memories.none()
+
+    @admin.display(description="Memory")
+    def memory(self, memory: Memory) -> str:
+        return markup.summary(memory)
+
+    @admin.display(description="Tier", ordering="tier")
+    def tier_and_kind(self, memory: Memory) -> str:
+        return markup.two_lines(memory.get_tier_display(), memory.get_kind_display())
+
+    @admin.display(description="Health", ordering="health")
+    def health_bar(self, memory: Memory) -> str:
+        return markup.health_bar(memory.health)
+
+    @admin.display(description="Importance", ordering="importance")
+    def weight(self, memory: Memory) -> str:
+        return f"{decay.importance_at(memory, timezone.now()):.2f}"
+
+    @admin.display(description="Outlook")
+    def outlook(self, memory: Memory) -> str:
+        return markup.fate(memory)
+
+    @admin.display(description="Created", ordering="created_at")
+    def created(self, memory: Memory) -> str:
+        return markup.when(memory.created_at)
+
+
+def _only_live(request: HttpRequest) -> bool:
+    return request.GET.get("state") not in (State.SUPERSEDED, State.ARCHIVED, filters.ANY_STATE)

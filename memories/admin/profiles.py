@@ -1,0 +1,138 @@
+"""Profiles, with plots of what they have learned, and their bindings."""
+
+from typing import Any
+
+from django.conf import settings
+from django.contrib import admin, messages
+from django.core.paginator import Paginator
+from django.db.models import Count, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.template.loader import render_to_string
+from django.urls import URLPattern, reverse
+
+from memories import posteriors, profiles
+from memories.admin import charts
+from memories.admin.forms import BindingForm, ProfileForm
+from memories.admin.section import ACT, FORM, Section, operator, page, require
+from memories.models import Profile
+from memories.search import ranking
+from memories.templatetags import backoffice as markup
+
+BINDINGS_A_PAGE = 50
+FAST_MS = posteriors.FAST_MICROSECONDS // 1_000
+POSTERIORS = {
+    "relevance": (posteriors.RELEVANCE_PRIOR, "How often a recall finds something."),
+    "salience": (posteriors.SALIENCE_PRIOR, "How often feedback is good."),
+    "temporal": (posteriors.TEMPORAL_PRIOR, f"How often a recall answers within {FAST_MS} ms."),
+}
+
+
+def _url(name: str) -> str:
+    return reverse("admin:memories_profile_detail", args=[name])
+
+
+def _plot(profile: Profile, name: str) -> dict[str, Any]:
+    (prior, meaning), posterior = POSTERIORS[name], getattr(profile, name)
+    return {
+        "name": name,
+        "meaning": meaning,
+        "posterior": posterior,
+        "curve": charts.density(posterior),
+        "prior": charts.density(prior),
+        "mean_at": f"{100 * posterior.mean:.2f}",
+    }
+
+
+def create(request: HttpRequest) -> HttpResponse:
+    form = ProfileForm(request.POST or None)
+    if form.is_valid():
+        with form.showing_refusals():
+            profile = profiles.create(form.values["name"], by=operator(request))
+            messages.success(request, "Created. Bind an actor to it, and it starts to learn.")
+            return redirect(_url(profile.name))
+    cancel = reverse("admin:memories_profile_changelist")
+    return page(request, "form", title="Add a profile", form=form, verb="Create", back=cancel)
+
+
+def show(request: HttpRequest, name: str) -> HttpResponse:
+    """Its page, whose form adds a binding."""
+    profile, form = get_object_or_404(Profile, pk=name), BindingForm(request.POST or None)
+    if request.method == "POST":
+        require(request, "memories.add_binding")
+    if form.is_valid():
+        binding = profiles.bind(name, **form.values, by=operator(request))
+        messages.success(request, f"Bound {binding} to this profile.")
+        return redirect(_url(name))
+    bindings = Paginator(profile.bindings.order_by("actor", "namespace"), BINDINGS_A_PAGE)
+    return page(
+        request,
+        "profile",
+        title=name,
+        profile=profile,
+        plots=[_plot(profile, each) for each in POSTERIORS],
+        weight=ranking.importance_weight(
+            relevance=profile.relevance.mean, salience=profile.salience.mean
+        ),
+        bindings=bindings.get_page(request.GET.get("page")),
+        form=form,
+        is_global=name == profiles.GLOBAL,
+        configured=settings.REMEM_RECALL_PROFILE,
+    )
+
+
+def unbind(request: HttpRequest, name: str, binding_id: int) -> HttpResponse:
+    profiles.unbind(name, {"id": binding_id}, by=operator(request))
+    messages.success(request, "Removed the binding.")
+    return redirect(_url(name))
+
+
+class ProfileAdmin(Section):
+    title = "Profiles"
+    intro = (
+        "A profile holds what recalls and feedback have taught the ranking."
+        " Agents share “global” unless they are bound to another."
+    )
+    list_display = ("named", "events", "relevance_plot", "salience_plot", "temporal_plot", "bound")
+    ordering = ("name",)
+
+    def routes(self) -> list[URLPattern]:
+        # Under named/, as a profile may well be called "add".
+        one, remove = "named/<str:name>/", "memories.delete_binding"
+        return [
+            self.route("add/", "add", create, FORM, "memories.add_profile"),
+            self.route(one, "detail", show, FORM),
+            self.route(f"{one}unbind/<int:binding_id>/", "unbind", unbind, ACT, remove),
+        ]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+        return Profile.objects.annotate(binding_count=Count("bindings"))
+
+    @admin.display(description="Profile", ordering="name")
+    def named(self, profile: Profile) -> str:
+        return markup.link(_url(profile.name), profile.name)
+
+    @admin.display(description="Events", ordering="total_events")
+    def events(self, profile: Profile) -> str:
+        return f"{profile.total_events:,}"
+
+    @admin.display(description="Relevance")
+    def relevance_plot(self, profile: Profile) -> str:
+        return _small_plot(profile, "relevance")
+
+    @admin.display(description="Salience")
+    def salience_plot(self, profile: Profile) -> str:
+        return _small_plot(profile, "salience")
+
+    @admin.display(description="Temporal")
+    def temporal_plot(self, profile: Profile) -> str:
+        return _small_plot(profile, "temporal")
+
+    @admin.display(description="Bindings", ordering="binding_count")
+    def bound(self, profile: Any) -> str:
+        return f"{profile.binding_count:,}"
+
+
+def _small_plot(profile: Profile, name: str) -> str:
+    context = {"plot": _plot(profile, name), "small": True}
+    return render_to_string("backoffice/parts/posterior.html", context)

@@ -1,0 +1,1 @@
+"""The admin site: its sections, its navigation and its dashboard."""

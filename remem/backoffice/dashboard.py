@@ -1,0 +1,38 @@
+"""The first page: what is stored, what is fading, and whether the upkeep runs."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
+
+from memories.admin import figures
+from memories.admin.section import VIEW_MEMORIES, allowed, page
+from memories.models import Memory
+from memories.search import embedders, registry
+from tasks.admin import schedules
+
+
+def show(request: HttpRequest) -> HttpResponse:
+    context: dict[str, Any] = {}
+    if allowed(request, VIEW_MEMORIES):
+        if Memory.objects.exists():
+            context["store"] = figures.of_store(timezone.now())
+        else:
+            context["api_url"] = request.build_absolute_uri("/api/v1")
+    if allowed(request, "tasks.view_task"):
+        context.update(schedules.state(), models=_models())
+    return page(request, "dashboard", title="Dashboard", **context)
+
+
+def _models() -> list[dict[str, Any]]:
+    """Unlike `registry.status`, this looks for missing vectors only while a model fills in."""
+    rows = [(embedder, registry.row_of(embedder)) for embedder in embedders.configured()]
+    return [
+        {
+            "name": embedder.name,
+            "dimensions": registry.dimensions(row),
+            "warm": row.warmed_generation >= row.generation,
+            "missing": registry.lacking(embedder).count() if row.filling else 0,
+        }
+        for embedder, row in rows
+    ]

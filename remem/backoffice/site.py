@@ -1,0 +1,110 @@
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from axes.admin import AccessAttemptAdmin
+from axes.models import AccessAttempt
+from django.contrib import admin, messages
+from django.contrib.auth.admin import GroupAdmin, UserAdmin
+from django.contrib.auth.models import Group, User
+from django.core.exceptions import BadRequest, PermissionDenied
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import include, path, reverse
+
+from memories.admin.archive import ArchiveAdmin
+from memories.admin.duplicates import NearDuplicateAdmin
+from memories.admin.keys import KeyAdmin
+from memories.admin.memory_list import MemoryAdmin
+from memories.admin.namespaces import NamespaceAdmin
+from memories.admin.profiles import ProfileAdmin
+from memories.admin.section import back, page
+from memories.errors import Refusal
+from memories.models import ApiKey, Memory, Namespace, NearDuplicate, Profile
+from remem import __version__
+from remem.backoffice import dashboard, navigation
+from tasks.admin.history import TaskRunAdmin
+from tasks.admin.schedules import TaskAdmin
+from tasks.models import Task, TaskRun
+
+# Should a memory's text ever reach a page unescaped, it still couldn't run or call out.
+CONTENT_POLICY = (
+    "default-src 'self'; style-src 'self' 'unsafe-inline'; base-uri 'none'; form-action 'self'"
+)
+
+
+class Backoffice(admin.AdminSite):
+    site_title = site_header = "Remem"
+    enable_nav_sidebar = False
+    logout_template = "backoffice/logged_out.html"
+
+    def get_urls(self) -> list[Any]:
+        return [path("archive/", include(ArchiveAdmin(Memory, self).urls)), *super().get_urls()]
+
+    def each_context(self, request: HttpRequest) -> dict[str, Any]:
+        sidebar = navigation.for_request(request) if self.has_permission(request) else {}
+        return {**super().each_context(request), "navigation": sidebar, "version": __version__}
+
+    def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
+        """The sidebar takes the place of Django's list of apps."""
+        return []
+
+    def index(self, request: HttpRequest, extra_context: Any = None) -> Any:
+        return dashboard.show(request)
+
+    def app_index(self, request: HttpRequest, app_label: str, extra_context: Any = None) -> Any:
+        return redirect("admin:index")
+
+    def admin_view(self, view: Any, cacheable: bool = False) -> Any:
+        @wraps(view)
+        def guarded(request: Any, *args: Any, **kwargs: Any) -> HttpResponse:
+            request.admin_site = self
+            response = _answer(request, lambda: view(request, *args, **kwargs))
+            response["Content-Security-Policy"] = CONTENT_POLICY
+            return response
+
+        return super().admin_view(guarded, cacheable)
+
+
+def _answer(request: HttpRequest, view: Callable[[], HttpResponse]) -> HttpResponse:
+    if "%00" in request.get_full_path():
+        return _problem(request, 400, "That didn't work", "Text can't hold a NUL character.")
+    try:
+        return view()
+    except BadRequest:
+        return _problem(request, 400, "That didn't work", "Reload the page and try again.")
+    except PermissionDenied:
+        advice = "Your login lacks the permission for this. An admin can grant it under Users."
+        return _problem(request, 403, "Not allowed", advice)
+    except Http404:
+        return _problem(request, 404, "Not found", "There is no such page, or it is gone.")
+    except Refusal as refusal:
+        if request.method != "POST":
+            return _problem(request, refusal.status, "That didn't work", refusal.detail)
+        messages.error(request, refusal.detail.removeprefix("name: "))
+        return back(request, reverse("admin:index"))
+
+
+def _problem(request: HttpRequest, status: int, title: str, advice: str) -> HttpResponse:
+    return page(request, "problem", status, title=title, advice=advice)
+
+
+class FailedLoginAdmin(AccessAttemptAdmin):
+    """Deleting a row lifts its lockout."""
+
+    list_display = ("username", "ip_address", "attempt_time", "failures_since_start")
+    list_filter = ()
+    date_hierarchy = None
+
+
+site = Backoffice()
+site.register(Memory, MemoryAdmin)
+site.register(NearDuplicate, NearDuplicateAdmin)
+site.register(Profile, ProfileAdmin)
+site.register(Namespace, NamespaceAdmin)
+site.register(ApiKey, KeyAdmin)
+site.register(Task, TaskAdmin)
+site.register(TaskRun, TaskRunAdmin)
+site.register(User, UserAdmin)
+site.register(Group, GroupAdmin)
+site.register(AccessAttempt, FailedLoginAdmin)

@@ -1,0 +1,119 @@
+"""Plays the past weeks of one namespace, through the functions that real requests call.
+
+Each line of memories.jsonl is a body for `POST /memories`, with `days` for its age and, if the
+story comes back to it, a `name`.
+"""
+
+import json
+from datetime import datetime, timedelta
+from importlib.resources import files
+from typing import Any
+from uuid import UUID, uuid4
+
+from django.db import transaction
+
+from memories import curation, editing, feedback, graph, lifecycle, profiles, store, use
+from memories.access import Caller
+from memories.admin.outlook import health_at
+from memories.api.serializers.base import parse
+from memories.api.serializers.writing import MemoryCreate
+from memories.drafts import Draft
+from memories.errors import Conflict
+from memories.models import Memory, Profile
+from memories.vocabulary import ArchiveReason, Relationship, Signal
+
+ACTOR = PROFILE = "demo"
+QUESTION = "Why could riders not unlock their bikes?"
+
+LINKS = (
+    ("outage", "certificate", Relationship.CAUSED_BY),
+    ("renewal", "outage", Relationship.DERIVED_FROM),
+    ("refunds", "outage", Relationship.CAUSED_BY),
+    ("outage", "locks", Relationship.REFERENCES),
+    ("status", "outage", Relationship.ANNOTATES),
+    ("cold", "batteries", Relationship.SUPPORTS),
+    ("friday", "deploys", Relationship.CONTRADICTS),
+)
+# Days ago, which memory, the verdict, and the question that it was a result for.
+VERDICTS = (
+    (16, "outage", Signal.USEFUL, QUESTION),
+    (15, "certificate", Signal.USEFUL, QUESTION),
+    (9, "cold", Signal.NOT_USEFUL, QUESTION),
+    (8, "deploys", Signal.EXPLICIT_POSITIVE, "When may we release?"),
+    (3, "tone", Signal.USEFUL, "How should I word a reply to a rider?"),
+)
+FETCHES = (
+    (21, "standup"),
+    (20, "standup"),
+    (12, "locks"),
+    (1, "audit"),
+    (1, "audit"),
+    (0, "audit"),
+)
+
+
+class Story:
+    def __init__(self, namespace: str, now: datetime) -> None:
+        self.namespace, self.now = namespace, now
+        self.ids: dict[str, UUID] = {}
+
+    def ago(self, days: float) -> dict[str, Any]:
+        """The arguments that make a call one request of that many days ago."""
+        by = Caller.operator(ACTOR, cause_id=str(uuid4()))
+        return {"by": by, "now": self.now - timedelta(days=days)}
+
+    def store(self) -> None:
+        lines = files("remem.demo").joinpath("memories.jsonl").read_text("utf-8").splitlines()
+        for body in sorted(map(json.loads, lines), key=lambda body: -body["days"]):
+            name, then = body.pop("name", ""), self.ago(body.pop("days"))
+            values = parse(MemoryCreate, {**body, "namespace": self.namespace})
+            [stored] = store.store([Draft.to_store(values, then["by"])], **then)
+            self.ids[name] = stored.memory.id
+
+    def use(self) -> None:
+        # A profile of its own, so that made-up feedback teaches the real ones nothing.
+        Profile.objects.get_or_create(name=PROFILE)
+        profiles.bind(PROFILE, actor=ACTOR, namespace=self.namespace, by=Caller.operator(ACTOR))
+        for source, target, type in LINKS:
+            graph.connect(graph.Link(self.ids[source], self.ids[target], type), **self.ago(0))
+        for days, name in FETCHES:
+            use.fetch(self.ids[name], **self.ago(days))
+        lifecycle.promote(self.ids["standup"], **self.ago(19))
+        lifecycle.promote(self.ids["cold"], **self.ago(10))
+        wording = "Riders could not unlock bikes for 47 minutes, and 212 rentals failed."
+        editing.update(self.ids["outage"], {"content": wording}, **self.ago(17))
+        for days, name, signal, question in VERDICTS:
+            feedback.give(self.ids[name], signal, question, **self.ago(days))
+
+    def age(self) -> None:
+        """Do for this namespace alone what the tasks would have done meanwhile."""
+        own = Memory.objects.filter(namespace=self.namespace)
+        lifecycle.delete(self.ids["parking"], hard=False, **self.ago(13))
+        curation.prune(self.namespace, min_salience=0.15, before=None, **self.ago(6))
+        for days in reversed(range(30)):
+            then = self.ago(days)
+            lapsed = own.archived(then["now"])
+            lifecycle.archive_all(lapsed, ArchiveReason.EXPIRED, **then)
+            spent = [m.id for m in own.live(then["now"]) if not health_at(m, then["now"])]
+            lifecycle.erase_all(own.filter(pk__in=spent), ArchiveReason.FORGOTTEN, **then)
+        for memory in own.live(self.now):
+            charged = timedelta(days=(self.now - memory.charged_until).days)
+            own.filter(pk=memory.pk).update(
+                health=health_at(memory, self.now), charged_until=memory.charged_until + charged
+            )
+
+
+def fill(namespace: str, now: datetime) -> int:
+    """Returns how many memories are left at the end, in any state."""
+    own = Memory.objects.filter(namespace=namespace)
+    if own.exists():
+        raise Conflict(
+            f"The namespace {namespace} already holds memories. Name another with --namespace."
+        )
+    story = Story(namespace, now)
+    # All at once, or a running worker would charge the days that the story is about to.
+    with transaction.atomic():
+        story.store()
+        story.use()
+        story.age()
+    return own.count()

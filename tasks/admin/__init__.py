@@ -1,0 +1,1 @@
+"""The Backoffice pages for tasks and their runs."""

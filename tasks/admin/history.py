@@ -1,0 +1,106 @@
+"""The history of runs, and what one run did."""
+
+from typing import Any
+from uuid import UUID
+
+from django.contrib import admin
+from django.db.models import Count, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404
+from django.template.loader import render_to_string
+from django.urls import URLPattern, reverse
+
+from memories.admin import archive
+from memories.admin.filters import Choice
+from memories.admin.section import READ, Section, page
+from memories.admin.wording import excerpt, span
+from memories.models import Event
+from memories.templatetags import backoffice as markup
+from memories.vocabulary import EventType
+from tasks import status, workers
+from tasks.admin.schedules import TITLES
+from tasks.models import ACTIVE, KEPT_RUNS, RunStatus, TaskRun, Trigger
+
+
+def duration(run: TaskRun) -> str:
+    if not (run.started_at and run.finished_at):
+        return ""
+    seconds = (run.finished_at - run.started_at).total_seconds()
+    return f"{1_000 * seconds:.0f} ms" if seconds < 1 else span(seconds)
+
+
+def _title(run: TaskRun) -> str:
+    return f"{TITLES[run.task_id]}, run {run.number:,}"
+
+
+def show(request: HttpRequest, run_id: UUID) -> HttpResponse:
+    run = get_object_or_404(TaskRun, pk=run_id)
+    events = Event.objects.filter(cause_id=str(run.id)).values_list("type").order_by("type")
+    changes = dict(events.annotate(count=Count("*")))
+    return page(
+        request,
+        "run",
+        title=_title(run),
+        run=run,
+        description=status.DESCRIPTIONS[run.task_id],
+        duration=duration(run),
+        busy=run.status in ACTIVE,
+        workers_check=workers.check(),
+        changes=changes,
+        some_remain=bool(changes.keys() - {EventType.DELETED}),
+        sweeps=archive.sweeps(str(run.id)),
+    )
+
+
+class TaskFilter(Choice):
+    title, parameter_name, options = "Task", "task", list(TITLES.items())
+
+
+class StatusFilter(Choice):
+    title, parameter_name, options = "Status", "status", RunStatus.choices
+
+
+class TriggerFilter(Choice):
+    title, parameter_name, options = "Started by", "trigger", Trigger.choices
+
+
+class EffectFilter(Choice):
+    title, parameter_name = "Changes", "changes"
+    options = [("some", "Some"), ("none", "None")]
+
+    def narrow(self, rows: Any, value: str) -> QuerySet[Any]:
+        return rows.filter(count=0) if value == "none" else rows.filter(count__gt=0)
+
+
+class TaskRunAdmin(Section):
+    title = "Run history"
+    intro = f"The latest {KEPT_RUNS} runs of each task."
+    nothing = "No task has run yet."
+    list_display = ("run", "outcome", "trigger", "started", "took", "changed")
+    list_filter = (TaskFilter, StatusFilter, TriggerFilter, EffectFilter)
+    ordering = ("-queued_at",)
+
+    def routes(self) -> list[URLPattern]:
+        return [self.route("<uuid:run_id>/", "detail", show, READ)]
+
+    @admin.display(description="Run")
+    def run(self, run: TaskRun) -> str:
+        link = markup.link(reverse("admin:tasks_taskrun_detail", args=[run.id]), _title(run))
+        return markup.two_lines(link, excerpt(run.error or ""))
+
+    @admin.display(description="Status", ordering="status")
+    def outcome(self, run: TaskRun) -> str:
+        return render_to_string("backoffice/parts/run_status.html", {"run": run})
+
+    @admin.display(description="Started", ordering="queued_at")
+    def started(self, run: TaskRun) -> str:
+        return markup.when(run.started_at, "Not yet")
+
+    @admin.display(description="Took")
+    def took(self, run: TaskRun) -> str:
+        return duration(run)
+
+    @admin.display(description="Changed", ordering="count")
+    def changed(self, run: TaskRun) -> str:
+        url = reverse("admin:tasks_taskrun_detail", args=[run.id])
+        return markup.link(url, f"{run.count:,}") if run.count else "0"
