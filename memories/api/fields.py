@@ -122,6 +122,9 @@ class Moment(serializers.DateTimeField):
 class Many(serializers.ListField):
     """A list. As text it is split at `separator`, and with `or_one` a string is a list of one."""
 
+    # Describing every wrong item of a large batch would take seconds.
+    MOST_WRONG = 20
+
     def __init__(self, *, separator: str | None = None, or_one: bool = False, **options: Any):
         super().__init__(**options)
         self.separator, self.or_one = separator, or_one
@@ -134,6 +137,19 @@ class Many(serializers.ListField):
         if self.max_length is not None and len(data) > self.max_length:
             raise ValidationError(f"Must have at most {self.max_length:,} items.")
         return super().to_internal_value(data)
+
+    def run_child_validation(self, data: Any) -> list[Any]:
+        items, errors = [], {}
+        for place, item in enumerate(data):
+            try:
+                items.append(self.child.run_validation(item))
+            except ValidationError as error:
+                errors[place] = error.detail
+                if len(errors) == self.MOST_WRONG:
+                    break
+        if errors:
+            raise ValidationError(errors)  # type: ignore[arg-type]
+        return items
 
 
 def tags(**options: Any) -> Many:
@@ -156,7 +172,7 @@ class Properties(serializers.Field[Any, Any, Any, Any]):
     def to_internal_value(self, data: Any) -> dict[str, Any]:
         if not isinstance(data, dict):
             raise ValidationError("Must be an object.")
-        _check_json(data, limits.PROPERTIES_DEPTH, [limits.PROPERTIES_BYTES])
+        check_json(data, limits.PROPERTIES_DEPTH, [limits.PROPERTIES_BYTES])
         text = json.dumps(data, ensure_ascii=False, separators=(",", ":"))
         if len(text.encode()) > limits.PROPERTIES_BYTES:
             raise ValidationError(_TOO_LARGE)
@@ -166,7 +182,7 @@ class Properties(serializers.Field[Any, Any, Any, Any]):
 _TOO_LARGE = f"Must have at most {limits.PROPERTIES_BYTES:,} bytes as JSON."
 
 
-def _check_json(value: Any, levels: int, values_left: list[int]) -> None:
+def check_json(value: Any, levels: int, values_left: list[int]) -> None:
     # Each value takes at least a byte, which ends the walk of a huge object early.
     values_left[0] -= 1
     if values_left[0] < 0:
@@ -179,7 +195,7 @@ def _check_json(value: Any, levels: int, values_left: list[int]) -> None:
         if not levels:
             raise ValidationError(f"Must be at most {limits.PROPERTIES_DEPTH} levels deep.")
         for part in [*value, *value.values()] if isinstance(value, dict) else value:
-            _check_json(part, levels - 1, values_left)
+            check_json(part, levels - 1, values_left)
 
 
 class PropertyFilter(Properties):
