@@ -1,11 +1,10 @@
 """SQL for the paths where the ORM's own work would cost more than the query."""
 
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from functools import cache
 from importlib.resources import files
-from operator import attrgetter
 from typing import Any
 
 import psycopg
@@ -32,6 +31,8 @@ def set_up(connection: Any, **_: object) -> None:
     # server process, which wouldn't know our prepared statements.
     if raw.execute("SELECT pg_backend_pid()").fetchone()[0] == raw.info.backend_pid:
         raw.execute(NOTICE_A_LOST_NODE)
+        # Postgres would plan most statements with an array anew, which takes longer than they do.
+        raw.execute("SET plan_cache_mode = force_generic_plan")
         raw.prepare_threshold = 0
 
 
@@ -49,28 +50,52 @@ class _Cursor(psycopg.Cursor[Any]):
         return super().execute(query, params, binary=True, prepare=self.keep_plan)
 
 
-def _cursor() -> Any:
-    """That cursor under Django's errors and query log."""
-    connection: Any = connections[DEFAULT_DB_ALIAS]
-    connection.close_if_health_check_failed()
-    connection.ensure_connection()
+def send(
+    statement: str, params: Mapping[str, Any] | None = None, *, keep_plan: bool = True
+) -> Callable[[], list[Any]]:
+    """Start a statement, and return the function that gets its rows.
+
+    Within `pipeline` it doesn't wait for Postgres. Turn `keep_plan` off where the text varies.
+    """
+    connection = _connection()
     with connection.wrap_database_errors:
         cursor = _Cursor(connection.connection)
-    return connection._prepare_cursor(cursor)
+    cursor.keep_plan = keep_plan
+    # Django's wrapper translates errors, and feeds the query log.
+    connection._prepare_cursor(cursor).execute(statement, params or {})
+
+    def receive() -> list[Any]:
+        with connection.wrap_database_errors:
+            finished_without_rows = cursor.pgresult is not None and cursor.rownumber is None
+            return [] if finished_without_rows else cursor.fetchall()
+
+    return receive
 
 
 def rows(
     statement: str, params: Mapping[str, Any] | None = None, *, keep_plan: bool = True
 ) -> list[Any]:
-    """Run one statement and return its rows, if it has any.
+    return send(statement, params, keep_plan=keep_plan)()
 
-    Turn `keep_plan` off where the text varies from call to call.
-    """
-    with _cursor() as wrapper:
-        cursor = wrapper.cursor
-        cursor.keep_plan = keep_plan
-        wrapper.execute(statement, params or {})
-        return cursor.fetchall() if cursor.rownumber is not None else []
+
+def execute(statement: str, params: Mapping[str, Any], *, keep_plan: bool = True) -> None:
+    send(statement, params, keep_plan=keep_plan)
+
+
+@contextmanager
+def pipeline() -> Iterator[None]:
+    """For reads: one transaction, whose statements run while Python goes on with other work."""
+    connection = _connection()
+    with connection.wrap_database_errors, connection.connection.pipeline():
+        yield
+
+
+def _connection() -> Any:
+    connection: Any = connections[DEFAULT_DB_ALIAS]
+    connection.close_if_health_check_failed()
+    if connection.connection is None:
+        connection.ensure_connection()
+    return connection
 
 
 def array(numbers: Iterable[int]) -> str:
@@ -83,36 +108,27 @@ def json_rows(values: Iterable[Mapping[str, Any]]) -> str:
     return jsontext.dumps(list(values)).decode()
 
 
-def durability() -> str:
-    """The `synchronous_commit` for a counter: off, unless it would weaken a caller's commit."""
-    return "on" if connections[DEFAULT_DB_ALIAS].in_atomic_block else "off"
+def durability() -> str | None:
+    """`synchronous_commit` for a counter: off, or the default if it joins a caller's commit."""
+    return None if connections[DEFAULT_DB_ALIAS].in_atomic_block else "off"
 
 
 @cache
-def _columns(model: type[Model]) -> tuple[list[str], list[str]]:
-    """The columns that we fill, and the types to send them as."""
-    fields = [field for field in model._meta.concrete_fields if not field.auto_created]
-    types = [str(field.db_type(connections[DEFAULT_DB_ALIAS])) for field in fields]
-    # A vector goes as the bytes of its binary form.
-    return [field.attname for field in fields], [t.replace("halfvec", "bytea") for t in types]
-
-
-def copy(model: type[Model], values: Iterable[Sequence[Any]]) -> None:
-    """Insert rows, each with the model's fields in their order, less an automatic id."""
-    names, types = _columns(model)
-    columns = ", ".join(f'"{name}"' for name in names)
-    statement = f"COPY {model._meta.db_table} ({columns}) FROM STDIN (FORMAT BINARY)"
-    with _cursor() as cursor, cursor.db.wrap_database_errors, cursor.copy(statement) as stream:
-        stream.set_types(types)
-        for row in values:
-            stream.write_row(row)
+def _insertion(model: type[Model]) -> tuple[list[str], str]:
+    names = [field.attname for field in model._meta.concrete_fields if not field.auto_created]
+    table, columns = model._meta.db_table, ", ".join(f'"{name}"' for name in names)
+    return names, (
+        f"INSERT INTO {table} ({columns}) SELECT {columns}"
+        f" FROM json_populate_recordset(NULL::{table}, %(values)s::json)"
+    )
 
 
 def insert(objects: Sequence[Model]) -> None:
     """Like `bulk_create`, at a tenth of its cost."""
     if objects:
-        model = type(objects[0])
-        copy(model, map(attrgetter(*_columns(model)[0]), objects))
+        names, statement = _insertion(type(objects[0]))
+        values = json_rows({name: each.__dict__[name] for name in names} for each in objects)
+        execute(statement, {"values": values})
         for instance in objects:
             instance._state.adding = False
 
@@ -124,9 +140,9 @@ def update(objects: Sequence[Model], fields: Iterable[str]) -> None:
     table, names = objects[0]._meta.db_table, sorted(fields)
     assignments = ", ".join(f'"{name}" = new."{name}"' for name in names)
     values = [{name: getattr(instance, name) for name in ("id", *names)} for instance in objects]
-    rows(
+    execute(
         f"UPDATE {table} SET {assignments}"
-        f" FROM json_populate_recordset(NULL::{table}, %(values)s::text::json) AS new"
+        f" FROM json_populate_recordset(NULL::{table}, %(values)s::json) AS new"
         f" WHERE {table}.id = new.id",
         {"values": json_rows(values)},
         keep_plan=False,

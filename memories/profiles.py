@@ -1,5 +1,7 @@
 """Profiles: which one a caller uses, and how it learns."""
 
+from collections.abc import Sequence
+from typing import Any
 from uuid import UUID
 
 from django.conf import settings
@@ -14,17 +16,20 @@ from memories.vocabulary import Role
 GLOBAL = "global"
 
 
+def choice(actor: str, namespace: str) -> dict[str, str | None]:
+    """The parameters of `resolve_profile.sql`."""
+    configured = settings.REMEM_RECALL_PROFILE
+    return {"configured": configured, "actor": actor, "namespace": namespace, "global": GLOBAL}
+
+
+def chosen(row: Sequence[Any]) -> Profile:
+    """The profile in that statement's answer. Where there is none, the global one is made."""
+    return Profile(*row) if row and row[0] else Profile.objects.get_or_create(name=GLOBAL)[0]
+
+
 def resolve(actor: str, namespace: str) -> Profile:
     """The configured profile, or else the one bound to the two, or else the global one."""
-    params = {
-        "configured": settings.REMEM_RECALL_PROFILE,
-        "actor": actor,
-        "namespace": namespace,
-        "global": GLOBAL,
-    }
-    for row in db.rows(db.sql("resolve_profile"), params):
-        return Profile(*row)
-    return Profile.objects.get_or_create(name=GLOBAL)[0]
+    return chosen(next(iter(db.rows(db.sql("resolve_profile"), choice(actor, namespace))), ()))
 
 
 def learn(profile: Profile, lesson: Lesson, memory_id: UUID | None) -> None:
@@ -40,7 +45,7 @@ def learn(profile: Profile, lesson: Lesson, memory_id: UUID | None) -> None:
     }
     for name in ("relevance", "salience", "temporal", "memory"):
         params[f"{name}_alpha"], params[f"{name}_beta"] = getattr(lesson, name)
-    db.rows(db.sql("learn"), params)
+    db.execute(db.sql("learn"), params)
 
 
 def named(name: str, *, by: Caller) -> Profile:

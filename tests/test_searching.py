@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from memories.search import candidates, scope
+from memories.search import postings, scope
 
 EVERY_TYPE = ("semantic", "keyword", "hybrid")
 
@@ -13,7 +13,7 @@ EVERY_TYPE = ("semantic", "keyword", "hybrid")
 def size(request, monkeypatch):
     if request.param == "large":
         monkeypatch.setattr(scope, "SMALL", 2)
-        monkeypatch.setattr(candidates, "POSTINGS_PER_TERM", 20)
+        monkeypatch.setattr(postings, "PER_TERM", 20)
 
 
 def test_meaning_finds_what_keywords_miss(api):

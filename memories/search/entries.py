@@ -1,7 +1,6 @@
 """The fixed-width record that ranking reads for each memory."""
 
 import hashlib
-from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -38,26 +37,16 @@ def thread_key(memory: Memory) -> int:
     return hashed(memory.thread_id) if memory.thread_id else 0
 
 
-def pack(
-    memories: Sequence[Memory],
-    namespaces: Sequence[int],
-    turns: Sequence[int],
-    lengths: Sequence[int],
-) -> Entries:
-    records = [
-        (
-            memory.seq,
-            ranking.fingerprint(memory.content),
-            thread_key(memory),
-            memory.created_at.timestamp(),
-            ranking.author_key(memory.author, memory.content),
-            namespace,
-            turn,
-            length,
-            ranking.traits(memory.content),
-        )
-        for memory, namespace, turn, length in zip(
-            memories, namespaces, turns, lengths, strict=True
-        )
-    ]
-    return np.array(records, dtype=ENTRY)
+def pack(memory: Memory, *, namespace: int, turn: int, length: int) -> bytes:
+    record = (
+        memory.seq,
+        ranking.fingerprint(memory.content),
+        thread_key(memory),
+        memory.created_at.timestamp(),
+        ranking.author_key(memory.author, memory.content),
+        namespace,
+        turn,
+        length,
+        ranking.traits(memory.content),
+    )
+    return np.array(record, dtype=ENTRY).tobytes()

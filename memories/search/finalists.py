@@ -1,56 +1,35 @@
-"""What the last step of ranking reads about the best candidates, and the feedback on a query."""
+"""What a search reads after the pool: feedback on the query, the shortlist, and the winners."""
 
 import json
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from datetime import datetime
 from functools import cache
 
-from django.db import DEFAULT_DB_ALIAS
+import numpy as np
+from django.db import DEFAULT_DB_ALIAS, connection
+from django.db.models.base import ModelState
 from pgvector import HalfVector
 
-from memories import db
-from memories.models import Memory, Profile
-from memories.posteriors import Beta
+from memories import db, decay
+from memories.models import Memory
 from memories.search.embedders.base import Vectors
+from memories.search.ranking import Details
 from memories.search.ranking.score import REWORDING
 from memories.search.scope import Scope
 
 # A query learns from this many of a namespace's judged questions.
 LATEST_QUESTIONS = 2_000
 
+Judgments = Mapping[int, Sequence[tuple[float, float]]]
 
-@dataclass(frozen=True, slots=True)
-class Finalist:
-    memory: Memory
-    tokens: bytes
-    # From feedback alone, without the successes of being a top result.
-    posterior: Beta | None
+_GONE = (0.0, b"", None)
 
 
-def load(scope: Scope, seqs: Sequence[int], profile: Profile) -> list[Finalist | None]:
-    """In the order given, with None for one that has gone since the pool was read."""
-    params = {"seqs": db.array(seqs), "model": scope.model, "profile": profile.name}
-    finalists = {}
-    for *values, tokens, alpha, beta in db.rows(_statement(), params):
-        memory = Memory(*values)
-        memory._state.adding, memory._state.db = False, DEFAULT_DB_ALIAS
-        memory.properties = json.loads(memory.properties)
-        posterior = None if alpha is None else Beta(alpha, beta)
-        finalists[memory.seq] = Finalist(memory, tokens or b"", posterior)
-    return [finalists.get(seq) for seq in seqs]
-
-
-@cache
-def _statement() -> str:
-    columns = [f'memory."{field.column}"' for field in Memory._meta.concrete_fields]
-    return db.sql("finalists").format(
-        columns=", ".join(columns).replace('"properties"', "properties::text")
-    )
-
-
-def judgments(scope: Scope, vector: Vectors) -> dict[int, list[tuple[float, float]]]:
+def judgments(scope: Scope, vector: Vectors) -> Judgments:
     """By `seq`: the cosine of each close question that a memory was judged for, and the verdict."""
+    if not scope.has_questions:
+        return {}
     params = {
         "names": scope.names,
         "model": scope.model,
@@ -62,3 +41,66 @@ def judgments(scope: Scope, vector: Vectors) -> dict[int, list[tuple[float, floa
     for seq, cosine, weight in db.rows(db.sql("judgments"), params):
         found[seq].append((cosine, weight))
     return found
+
+
+def details(
+    scope: Scope, seqs: Sequence[int], judged: Judgments, related: Collection[int], now: datetime
+) -> Details:
+    params = {
+        "seqs": db.array(seqs),
+        "model": scope.model,
+        "profile": scope.profile.name,
+        "now": now.timestamp(),
+    }
+    found = {row[0]: row[1:] for row in db.rows(_details_statement(), params)}
+    rows = [found.get(seq, _GONE) for seq in seqs]
+    return Details(
+        importance=np.array([row[0] for row in rows]),
+        tokens=[row[1] for row in rows],
+        posteriors={place: row[2] for place, row in enumerate(rows) if row[2]},
+        judgements={place: judged[seq] for place, seq in enumerate(seqs) if seq in judged},
+        related=[place for place, seq in enumerate(seqs) if seq in related],
+        gone=[place for place, row in enumerate(rows) if row is _GONE],
+    )
+
+
+@cache
+def _details_statement() -> str:
+    """The decay formula comes from its one definition, with a parameter in place of the time."""
+    stand_in = datetime.fromisoformat("2001-02-03T04:05:06Z")
+    query = Memory.objects.all().query
+    expression = decay.importance(stand_in).resolve_expression(query)
+    compiled = query.get_compiler(DEFAULT_DB_ALIAS).compile(expression)
+    formula = connection.ops.compose_sql(*compiled)  # type: ignore[attr-defined]
+    return db.sql("finalists").format(
+        importance=formula.replace(str(stand_in.timestamp()), "%(now)s")
+    )
+
+
+def winners(seqs: Sequence[int]) -> Callable[[], dict[int, Memory]]:
+    """Ask for whole memories. The function returns them by `seq`, less any archived meanwhile."""
+    names, statement = _winners_statement()
+    answer = db.send(statement, {"seqs": db.array(seqs)})
+
+    def memories() -> dict[int, Memory]:
+        found = {}
+        for row in answer():
+            # As unpickling does it: `Memory(...)` takes longer than reading the row did.
+            memory = Memory.__new__(Memory)
+            memory.__dict__.update(zip(names, row, strict=True), _state=ModelState())
+            memory._state.adding, memory._state.db = False, DEFAULT_DB_ALIAS
+            memory.properties = json.loads(memory.properties)
+            found[memory.seq] = memory
+        return found
+
+    return memories
+
+
+@cache
+def _winners_statement() -> tuple[list[str], str]:
+    names = [field.attname for field in Memory._meta.concrete_fields]
+    columns = ", ".join(
+        "properties::text" if name == "properties" else f'"{name}"' for name in names
+    )
+    condition = "seq = ANY (%(seqs)s::bigint[]) AND state <> 'archived'"
+    return names, f"SELECT {columns} FROM remem_memory WHERE {condition}"

@@ -1,15 +1,15 @@
 """Adds memories to the search index and takes them out, within the change that does so."""
 
-import struct
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
+import orjson
 
 from memories import db
 from memories.change import Change
-from memories.models import Entry, Memory, Passage, Posting, TokenVectors
+from memories.models import Entry, Memory, Passage
 from memories.search import embedders, entries, registry
 from memories.search.embedders import Embedder
 from memories.search.embeddings import embedders_for
@@ -18,6 +18,7 @@ from memories.vocabulary import State
 
 # A posting is read as one 64-bit number, which leaves this much room.
 MOST_FREQUENCY, MOST_LENGTH = 255, 32_767
+PASSAGES_A_STATEMENT = 500
 
 
 def add(change: Change, memories: Sequence[Memory]) -> None:
@@ -25,49 +26,35 @@ def add(change: Change, memories: Sequence[Memory]) -> None:
     if not memories:
         return
     memories = sorted(memories, key=lambda memory: memory.seq)
-    _add_words(change, memories)
-    choices = {name: embedders_for(name) for name in {m.embedding_model for m in memories}}
     # As a rule all are embedded already. This covers a text that changed before we had its lock.
     change.embeddings.prepare((memory.content, memory.embedding_model) for memory in memories)
+    _add_words(change, memories)
+    choices = {name: embedders_for(name) for name in {m.embedding_model for m in memories}}
     for embedder in embedders.configured():
-        add_vectors(
-            change, embedder, [m for m in memories if embedder in choices[m.embedding_model]]
-        )
+        chosen = [memory for memory in memories if embedder in choices[memory.embedding_model]]
+        add_vectors(change, embedder, chosen)
 
 
 def _add_words(change: Change, memories: Sequence[Memory]) -> None:
     spaces = [change.namespaces[memory.namespace] for memory in memories]
-    terms = [document_terms(memory.content) for memory in memories]
-    lengths = [min(counts.total(), MOST_LENGTH) for counts in terms]
-    records = entries.pack(memories, spaces, _turns(memories, spaces), lengths)
-    db.copy(
-        Posting,
-        (
-            (memory.seq, entries.term_key(term), space, min(count, MOST_FREQUENCY), length)
-            for memory, space, counts, length in zip(memories, spaces, terms, lengths, strict=True)
-            for term, count in counts.items()
-        ),
-    )
-    db.rows(
-        db.sql("add_entries"),
-        {
-            "rows": db.json_rows(
-                {
-                    "seq": memory.seq,
-                    "namespace": space,
-                    "current": memory.state == State.LIVE,
-                    "thread": int(record["thread"]),
-                    "turn": int(record["turn"]),
-                    "length": length,
-                    "packed": f"\\x{record.tobytes().hex()}",
-                }
-                for memory, space, length, record in zip(
-                    memories, spaces, lengths, records, strict=True
-                )
-            ),
-            "now": change.now,
-        },
-    )
+    rows = []
+    for memory, space, turn in zip(memories, spaces, _turns(memories, spaces), strict=True):
+        terms = document_terms(memory.content)
+        length = min(terms.total(), MOST_LENGTH)
+        rows.append(
+            {
+                "seq": memory.seq,
+                "namespace": space,
+                "current": memory.state == State.LIVE,
+                "thread": entries.thread_key(memory),
+                "turn": turn,
+                "length": length,
+                "packed": _bytea(entries.pack(memory, namespace=space, turn=turn, length=length)),
+                "terms": db.array(map(entries.term_key, terms)),
+                "frequencies": db.array(min(count, MOST_FREQUENCY) for count in terms.values()),
+            }
+        )
+    db.execute(db.sql("add_entries"), {"rows": db.json_rows(rows), "now": change.now})
 
 
 def _turns(memories: Sequence[Memory], spaces: Sequence[int]) -> list[int]:
@@ -87,35 +74,31 @@ def _turns(memories: Sequence[Memory], spaces: Sequence[int]) -> list[int]:
 
 
 def add_vectors(change: Change, embedder: Embedder, memories: Sequence[Memory]) -> None:
-    if not memories:
-        return
     model = registry.id_of(embedder)
-    embedded = [(memory, change.embeddings.of(embedder, memory.content)) for memory in memories]
-    db.copy(
-        Passage,
-        (
-            (
-                m.seq,
-                model,
-                number,
-                change.namespaces[m.namespace],
-                m.state == State.LIVE,
-                False,
-                _half(vector),
-            )
-            for m, embedding in embedded
-            for number, vector in enumerate(embedding.vectors)
-        ),
-    )
-    if tokens := [
-        (m.seq, model, embedding.tokens) for m, embedding in embedded if embedding.tokens
-    ]:
-        db.copy(TokenVectors, tokens)
+    rows = _passages(change, embedder, memories)
+    # In parts, since a vector takes six times its size as text.
+    while part := list(islice(rows, PASSAGES_A_STATEMENT)):
+        db.execute(db.sql("add_passages"), {"model": model, "rows": db.json_rows(part)})
 
 
-def _half(vector: NDArray[np.float32]) -> bytes:
-    """pgvector's binary form of a halfvec."""
-    return struct.pack(">HH", len(vector), 0) + vector.astype(">f2").tobytes()
+def _passages(
+    change: Change, embedder: Embedder, memories: Sequence[Memory]
+) -> Iterator[dict[str, Any]]:
+    for memory in memories:
+        embedding = change.embeddings.of(embedder, memory.content)
+        for number, vector in enumerate(embedding.vectors):
+            yield {
+                "seq": memory.seq,
+                "number": number,
+                "namespace": change.namespaces[memory.namespace],
+                "current": memory.state == State.LIVE,
+                "embedding": orjson.dumps(vector, option=orjson.OPT_SERIALIZE_NUMPY).decode(),
+                "tokens": _bytea(embedding.tokens) if embedding.tokens and not number else None,
+            }
+
+
+def _bytea(data: bytes) -> str:
+    return f"\\x{data.hex()}"
 
 
 def remove(change: Change, memories: Sequence[Memory]) -> None:

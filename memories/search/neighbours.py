@@ -1,6 +1,8 @@
 """The memories whose vectors lie closest to a given one."""
 
+from collections.abc import Callable
 from datetime import datetime
+from operator import itemgetter
 
 from pgvector import HalfVector
 
@@ -13,29 +15,32 @@ from memories.search.embedders.base import Vectors
 from memories.search.scope import Scope
 
 
-def nearest(within: Scope, vector: Vectors, count: int) -> dict[int, float]:
-    """The cosines of the `count` closest memories by `seq`, closest first."""
+def seek(within: Scope, vector: Vectors, count: int) -> Callable[[], dict[int, float]]:
+    """Ask for the `count` closest. The function returns their cosines by `seq`, closest first."""
     params = {**within.params(), "vector": HalfVector(vector), "count": count}
     parts = {"passes": within.condition("passage"), "model": within.model, "size": len(vector)}
-    keep_plan = within.filtered is None
 
-    def ask(name: str, rows: str = "") -> list[tuple[int, float]]:
-        return db.rows(db.sql(name).format(**parts, rows=rows), params, keep_plan=keep_plan)
+    def ask(name: str, rows: str = "") -> Callable[[], list[tuple[int, float]]]:
+        statement = db.sql(name).format(**parts, rows=rows)
+        return db.send(statement, params, keep_plan=within.filtered is None)
 
-    indexed = ask("nearest_in_hnsw") if within.has_hnsw else []
-    scanned = ask("nearest_by_scan", "AND NOT in_hnsw" if within.has_hnsw else "")
-    found = sorted(indexed + scanned, key=lambda row: row[1])
-    # The index gives up after a while if a filter rejects most of what it finds, and the
-    # passages of a few long memories can take up every place.
-    gave_up = within.has_hnsw and len(indexed) < count
-    crowded = len(found) >= count and len({seq for seq, _ in found}) < count // 2
-    if gave_up or crowded:
-        found = ask("nearest_exactly")
-    cosines: dict[int, float] = {}
-    for seq, distance in found:
-        if len(cosines) < count:
-            cosines.setdefault(seq, -distance)
-    return cosines
+    from_index = ask("nearest_in_hnsw") if within.has_hnsw else list
+    from_scan = ask("nearest_by_scan", "AND NOT in_hnsw" if within.has_hnsw else "")
+
+    def nearest() -> dict[int, float]:
+        indexed = from_index()
+        found = sorted(indexed + from_scan(), key=itemgetter(1))
+        # The index gives up after a while if a filter rejects most of what it finds, and the
+        # passages of a few long memories can take up every place.
+        gave_up = within.has_hnsw and len(indexed) < count
+        crowded = len(found) >= count and len({seq for seq, _ in found}) < count // 2
+        cosines: dict[int, float] = {}
+        for seq, distance in ask("nearest_exactly")() if gave_up or crowded else found:
+            if len(cosines) < count:
+                cosines.setdefault(seq, -distance)
+        return cosines
+
+    return nearest
 
 
 def closest(
@@ -43,8 +48,8 @@ def closest(
 ) -> list[tuple[Memory, float]]:
     """Other live memories of this one's namespace, by a vector of the default model."""
     filters, model = Filters(namespace=[memory.namespace]), registry.id_of(embedders.get())
-    with scope.opened(filters, model=model, by=Caller.operator("search"), now=now) as within:
-        cosines = nearest(within, vector, 2 * (count + 1))
+    with scope.opening(filters, model=model, by=Caller.operator("search"), now=now) as opened:
+        cosines = seek(opened(), vector, 2 * (count + 1))()
     close = [seq for seq, cosine in cosines.items() if cosine >= at_least and seq != memory.seq]
     found = Memory.objects.live(now).in_bulk(close[:count], field_name="seq")
     return [(found[seq], cosines[seq]) for seq in close if seq in found]

@@ -52,7 +52,7 @@ def count_up(embedding_models: set[str | None], churn: Mapping[int, int]) -> Non
 def _count_up(touched: list[Embedder], churn: Mapping[int, int]) -> None:
     for embedder in touched:
         model = id_of(embedder)
-        db.rows(
+        db.execute(
             db.sql("count_up"),
             {
                 "id": model,

@@ -1,19 +1,22 @@
 """The memories that one search may return: granted, filtered, and true at its time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
 from typing import Any
 
-from django.db import connection, transaction
+from django.db import connection
 from django.db.models import Q
 
-from memories import db
-from memories.access import Caller
+from memories import db, profiles
+from memories.access import EVERYTHING, Caller
 from memories.filters import Filters
-from memories.models import Memory, MemoryQuerySet, Namespace
+from memories.models import Memory, MemoryQuerySet, Namespace, Profile
 from memories.models.memory import FETCHES_TO_PROMOTE, live
+from memories.search import postings
+from memories.search.postings import Postings
 from memories.vocabulary import State
 
 # Up to this many passages, a search scores every one.
@@ -38,10 +41,13 @@ class Scope:
     lapsed: list[int]
     # With filters or `as_of`, the memories that pass. Otherwise all current ones do.
     filtered: MemoryQuerySet | None
-
-    @property
-    def is_small(self) -> bool:
-        return max(self.entries, self.terms // TERMS_PER_PASSAGE) <= SMALL
+    has_questions: bool
+    profile: Profile
+    is_small: bool
+    # Read along with the rest: the postings of the query's terms and, if the scope is small and
+    # unfiltered, its packed entries.
+    postings: Postings
+    packed: bytes | None
 
     @property
     def mean_length(self) -> float:
@@ -68,7 +74,7 @@ class Scope:
     def condition(self, row: str) -> str:
         """SQL for whether an entry or passage called `row` passes. It needs `params`."""
         if self.filtered is None:
-            return f"{row}.current AND {row}.seq <> ALL (%(lapsed)s::bigint[])"
+            return f"{row}.current AND {row}.seq NOT IN (SELECT unnest(%(lapsed)s::bigint[]))"
         statement = connection.ops.compose_sql(  # type: ignore[attr-defined]
             *self.filtered.values("seq").query.sql_with_params()
         ).replace("%", "%%")
@@ -80,30 +86,67 @@ class Scope:
 
 
 @contextmanager
-def opened(
-    filters: Filters, *, model: int, as_of: datetime | None = None, by: Caller, now: datetime
-) -> Iterator[Scope]:
-    """The scope, within a transaction whose planner settings suit the search statements."""
+def opening(
+    filters: Filters,
+    *,
+    model: int,
+    terms: Sequence[str] | None = None,
+    as_of: datetime | None = None,
+    by: Caller,
+    now: datetime,
+) -> Iterator[Callable[[], Scope]]:
+    """Yields the function that waits for the scope, so that the query can be embedded meanwhile.
+
+    Every search statement belongs inside, as it relies on the planner settings made here.
+    Without `terms`, nothing is read for ranking.
+    """
     names = by.readable(filters.namespace)
     if names is None:
         names = list(Namespace.objects.filter(by.granted("name")).values_list("name", flat=True))
-    conditions = filters.conditions()
-    filtered = None
-    if conditions or as_of:
-        state = live(now)
-        if as_of:
-            state |= Q(state=State.SUPERSEDED, superseded_at__gt=as_of)
-            conditions.append(Q(created_at__lte=as_of))
-        filtered = Memory.objects.filter(state, *conditions, namespace__in=names)
+    filtered = _filtered(filters, names, as_of, now)
+    named = [name for name in filters.namespace if name != EVERYTHING]
     params = {
+        **profiles.choice(by.actor, named[0] if named else by.actor),
+        **postings.params(terms or ()),
         "names": names,
         "model": model,
         "now": now,
         "fetches": FETCHES_TO_PROMOTE,
-        "breadth": str(HNSW_BREADTH),
+        "small": SMALL,
+        "terms_per_passage": TERMS_PER_PASSAGE,
+        "with_entries": terms is not None and filtered is None,
     }
-    with transaction.atomic(savepoint=False):
-        [(ids, entries, terms, filling, has_hnsw, lapsed, _)] = db.rows(
-            db.sql("open_scope"), params
-        )
-        yield Scope(names, ids, entries, terms, model, filling, has_hnsw, lapsed, filtered)
+    with db.pipeline():
+        db.execute(db.sql("search_settings"), {"breadth": str(HNSW_BREADTH)})
+        answer = db.send(_statement(), params)
+
+        def scope() -> Scope:
+            [row] = answer()
+            ids, entries, total, is_small, has_hnsw, lapsed, filling, has_questions = row[:8]
+            return Scope(
+                *(names, ids, entries, total, model, filling, has_hnsw, lapsed, filtered),
+                *(has_questions, profiles.chosen(row[12:]), is_small),
+                postings=Postings.unpacked(*row[9:12]),
+                packed=row[8],
+            )
+
+        yield scope
+
+
+def _filtered(
+    filters: Filters, names: list[str], as_of: datetime | None, now: datetime
+) -> MemoryQuerySet | None:
+    conditions = filters.conditions()
+    if as_of:
+        true_then = live(now) | Q(state=State.SUPERSEDED, superseded_at__gt=as_of)
+        conditions += [true_then, Q(created_at__lte=as_of)]
+    elif conditions:
+        conditions.append(live(now))
+    return Memory.objects.filter(*conditions, namespace__in=names) if conditions else None
+
+
+@cache
+def _statement() -> str:
+    most = "CASE WHEN NOT space.is_small THEN %(most)s::int END"
+    lists = db.sql("postings").format(ids="space.ids", most=most)
+    return db.sql("open_scope").format(postings=lists, profile=db.sql("resolve_profile"))

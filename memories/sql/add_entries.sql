@@ -1,14 +1,22 @@
-WITH added AS (
-    INSERT INTO remem_entry
-    SELECT * FROM json_populate_recordset(NULL::remem_entry, %(rows)s::text::json)
-    RETURNING seq, namespace, current, length
+WITH new AS (
+    SELECT * FROM json_to_recordset(%(rows)s::json) AS new (
+        seq bigint, namespace int, current boolean, thread bigint, turn int, length int,
+        packed bytea, terms bigint[], frequencies smallint[]
+    )
+), entries AS (
+    INSERT INTO remem_entry (seq, namespace, current, thread, turn, length, packed)
+    SELECT seq, namespace, current, thread, turn, length, packed FROM new
+), postings AS (
+    INSERT INTO remem_posting (seq, term, namespace, frequency, length)
+    SELECT seq, unnest(terms), namespace, unnest(frequencies), length FROM new
 ), queued AS (
     INSERT INTO remem_discovery (seq, queued_at)
-    SELECT seq, %(now)s FROM added WHERE current
+    SELECT seq, %(now)s FROM new WHERE current
     ON CONFLICT (seq) DO NOTHING
 )
 UPDATE remem_namespace
 SET (entries, terms) = (
-    SELECT entries + count(*), terms + sum(length) FROM added WHERE namespace = id
+    SELECT remem_namespace.entries + count(*), remem_namespace.terms + sum(length)
+    FROM new WHERE namespace = id
 )
-WHERE id = ANY (ARRAY(SELECT DISTINCT namespace FROM added))
+WHERE id = ANY (ARRAY(SELECT DISTINCT namespace FROM new))

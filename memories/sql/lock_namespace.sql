@@ -7,4 +7,7 @@ WITH found AS (
     ON CONFLICT (name) DO UPDATE SET entries = remem_namespace.entries
     RETURNING id
 )
-SELECT id FROM found UNION ALL SELECT id FROM made
+SELECT id FROM (SELECT id FROM found UNION ALL SELECT id FROM made) AS locked
+-- A change reads by key alone. Without this, a plan kept from when a table was small would go on
+-- scanning it while a bulk load makes it large.
+WHERE set_config('enable_seqscan', 'off', true) || set_config('jit', 'off', true) IS NOT NULL

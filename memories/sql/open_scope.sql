@@ -1,26 +1,34 @@
 SELECT
-    coalesce(array_agg(id), '{}'),
-    coalesce(sum(entries), 0)::bigint,
-    coalesce(sum(terms), 0)::bigint,
+    space.*,
+    expired.seqs,
     EXISTS (SELECT FROM remem_model WHERE id = %(model)s AND filling),
-    coalesce(bool_or((
-        SELECT in_hnsw FROM remem_passage
-        WHERE namespace = remem_namespace.id AND model = %(model)s
-        ORDER BY in_hnsw DESC LIMIT 1
-    )), false),
-    ARRAY(
-        SELECT seq FROM remem_memory
-        WHERE state = 'live' AND NOT pinned AND expires_at <= %(now)s
-          AND access_count < %(fetches)s AND namespace || '' = ANY (%(names)s::text[])
-    ),
-    -- Namespaces differ too much in size for the planner's averages. Each search statement is
-    -- written for one index, and these settings hold it to that until the transaction ends.
-    set_config('enable_seqscan', 'off', true)
-        || set_config('enable_sort', 'off', true)
-        || set_config('plan_cache_mode', 'force_generic_plan', true)
-        || set_config('jit', 'off', true)
-        || set_config('max_parallel_workers_per_gather', '0', true)
-        || set_config('hnsw.ef_search', %(breadth)s, true)
-        || set_config('hnsw.iterative_scan', 'relaxed_order', true)
-FROM remem_namespace
-WHERE name = ANY (%(names)s::text[])
+    EXISTS (SELECT FROM remem_question WHERE namespace = ANY (%(names)s::text[])),
+    CASE WHEN space.is_small AND %(with_entries)s THEN (
+        SELECT coalesce(string_agg(packed, ''::bytea), '')
+        FROM remem_entry
+        WHERE namespace = ANY (space.ids) AND current AND seq NOT IN (SELECT unnest(expired.seqs))
+    ) END,
+    lists.*,
+    profile.*
+FROM (
+    SELECT coalesce(array_agg(id), '{{}}') AS ids,
+           coalesce(sum(entries), 0)::bigint,
+           coalesce(sum(terms), 0)::bigint,
+           greatest(sum(entries), sum(terms) / %(terms_per_passage)s, 0) <= %(small)s AS is_small,
+           coalesce(bool_or((
+               SELECT in_hnsw FROM remem_passage
+               WHERE namespace = remem_namespace.id AND model = %(model)s
+               ORDER BY in_hnsw DESC LIMIT 1
+           )), false)
+    FROM remem_namespace
+    WHERE name = ANY (%(names)s::text[])
+) AS space
+CROSS JOIN (
+    SELECT coalesce(array_agg(seq), '{{}}') AS seqs
+    FROM remem_memory
+    -- The concatenation keeps the plan on the short index of expiry times.
+    WHERE state = 'live' AND NOT pinned AND expires_at <= %(now)s
+      AND access_count < %(fetches)s AND namespace || '' = ANY (%(names)s::text[])
+) AS expired
+CROSS JOIN LATERAL ({postings}) AS lists
+LEFT JOIN ({profile}) AS profile ON true

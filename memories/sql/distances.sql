@@ -1,0 +1,3 @@
+SELECT string_agg(int8send(seq) || float4send((embedding <#> %(vector)s::halfvec)::real), ''::bytea)
+FROM remem_passage
+WHERE {which}
