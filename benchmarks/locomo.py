@@ -97,15 +97,15 @@ def _date(text: str) -> datetime:
 
 def _content(turn: dict[str, Any]) -> str:
     caption = f" [shares {turn['blip_caption']}]" if turn.get("blip_caption") else ""
-    return f"{turn['speaker']}: {turn['text']}{caption}"
+    return ": ".join((turn["speaker"].strip(), turn["text"])) + caption
 
 
 def _questions(asked: list[dict[str, Any]], turns: list[Item]) -> Iterator[Question]:
     known = frozenset().union(*(turn.turn_ids for turn in turns))
     for entry in asked:
         evidence = _turn_ids(entry.get("evidence")) & known
-        if evidence and entry["category"] != _UNANSWERABLE:
-            yield Question(entry["question"], evidence, entry["category"])
+        if evidence and (category := int(entry["category"])) != _UNANSWERABLE:
+            yield Question(entry["question"], evidence, category)
 
 
 def _turn_ids(given: object) -> frozenset[str]:

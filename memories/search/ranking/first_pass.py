@@ -1,7 +1,7 @@
 """The signals that are cheap enough for every memory in the pool.
 
 Each is worth points, which add up. One point more makes a memory e times as likely to be the
-answer: the weights are rounded from a logistic fit on three of LoCoMo's conversations.
+answer: the weights stay close to a logistic fit on three of LoCoMo's conversations.
 """
 
 from collections import Counter
