@@ -15,15 +15,16 @@ class Bar:
     count: int
     url: str = ""
     tone: str = ""
-    # In percent of the longest bar.
+    # In percent.
     size: float = 0
 
 
-def scaled(bars: Iterable[Bar]) -> list[Bar]:
+def scaled(bars: Iterable[Bar], whole: int = 0) -> list[Bar]:
+    """Sized as shares of `whole`, or else of the longest."""
     bars = list(bars)
-    longest = max((bar.count for bar in bars), default=0) or 1
+    whole = whole or max((bar.count for bar in bars), default=0) or 1
     for bar in bars:
-        bar.size = round(100 * bar.count / longest, 1)
+        bar.size = round(100 * bar.count / whole, 1)
     return bars
 
 

@@ -89,6 +89,4 @@ class KeyAdmin(Section):
     @admin.display(description="")
     def revoke_button(self, key: ApiKey) -> str:
         url = reverse("admin:memories_apikey_revoke", args=[key.id])
-        return format_html(
-            "" if key.revoked_at else '<a class="btn small" href="{}">Revoke</a>', url
-        )
+        return "" if key.revoked_at else markup.link(url, "Revoke", "btn small")

@@ -81,7 +81,7 @@ class NamespaceAdmin(Section):
     @admin.display(description="")
     def erase_button(self, row: Namespace) -> str:
         url = reverse("admin:memories_namespace_erase", args=[row.id])
-        return format_html('<a class="btn small danger" href="{}">Erase</a>', url)
+        return markup.link(url, "Erase", "btn small danger")
 
 
 def _count(count: int, url: str) -> str:

@@ -68,7 +68,7 @@ def show(request: HttpRequest, name: str) -> HttpResponse:
     return page(
         request,
         "profile",
-        title=name,
+        title=f"The profile {name}",
         profile=profile,
         plots=[_plot(profile, each) for each in POSTERIORS],
         weight=ranking.importance_weight(

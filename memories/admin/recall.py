@@ -25,7 +25,7 @@ FACTORS = {
     "posterior": "All the feedback that it has had",
     "feedback": "Feedback on this question and its rewordings",
 }
-SMALLEST_POINTS = 0.05
+NEGLIGIBLE = 0.05
 
 
 def try_recall(request: HttpRequest) -> HttpResponse:
@@ -63,9 +63,7 @@ def _explained(hit: Hit) -> dict[str, Any]:
         "memory": hit.memory,
         "score": hit.score,
         "factors": [(n, v, FACTORS.get(n, "")) for n, v in hit.explain["factors"].items()],
-        "points": [
-            (n.replace("_", " "), f"{v:+.1f}") for n, v in points if abs(v) > SMALLEST_POINTS
-        ],
+        "points": [(n.replace("_", " "), f"{v:+.1f}") for n, v in points if abs(v) > NEGLIGIBLE],
     }
 
 

@@ -29,8 +29,8 @@ def memory_url(memory_id: object) -> str:
     return reverse("admin:memories_memory_detail", args=[memory_id])
 
 
-def link(url: str, text: object) -> str:
-    return format_html('<a href="{}">{}</a>', url, text)
+def link(url: str, text: object, look: str = "") -> str:
+    return format_html('<a class="{}" href="{}">{}</a>', look, url, text)
 
 
 @register.filter

@@ -43,7 +43,7 @@ GROUPS = {
 
 
 def for_request(request: HttpRequest) -> dict[str, list[dict[str, Any]]]:
-    groups = {
+    groups: dict[str, list[dict[str, Any]]] = {
         heading: [
             {"label": entry.label, "icon": entry.icon, "url": reverse(f"admin:{entry.route}")}
             for entry in entries
@@ -54,6 +54,8 @@ def for_request(request: HttpRequest) -> dict[str, list[dict[str, Any]]]:
     above = [
         link for links in groups.values() for link in links if request.path.startswith(link["url"])
     ]
-    if above:
-        max(above, key=lambda link: len(link["url"]))["current"] = True
+    closest = max(above, key=lambda link: len(link["url"]), default=None)
+    # Every path begins with the dashboard's.
+    if closest and (len(above) > 1 or closest["url"] == request.path):
+        closest["current"] = True
     return {heading: links for heading, links in groups.items() if links}

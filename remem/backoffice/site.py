@@ -2,10 +2,8 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
-from axes.admin import AccessAttemptAdmin
 from axes.models import AccessAttempt
 from django.contrib import admin, messages
-from django.contrib.auth.admin import GroupAdmin, UserAdmin
 from django.contrib.auth.models import Group, User
 from django.core.exceptions import BadRequest, PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponse
@@ -23,6 +21,7 @@ from memories.errors import Refusal
 from memories.models import ApiKey, Memory, Namespace, NearDuplicate, Profile
 from remem import __version__
 from remem.backoffice import dashboard, navigation
+from remem.backoffice.staff import FailedLoginAdmin, GroupAdmin, UserAdmin
 from tasks.admin.history import TaskRunAdmin
 from tasks.admin.schedules import TaskAdmin
 from tasks.models import Task, TaskRun
@@ -87,14 +86,6 @@ def _answer(request: HttpRequest, view: Callable[[], HttpResponse]) -> HttpRespo
 
 def _problem(request: HttpRequest, status: int, title: str, advice: str) -> HttpResponse:
     return page(request, "problem", status, title=title, advice=advice)
-
-
-class FailedLoginAdmin(AccessAttemptAdmin):
-    """Deleting a row lifts its lockout."""
-
-    list_display = ("username", "ip_address", "attempt_time", "failures_since_start")
-    list_filter = ()
-    date_hierarchy = None
 
 
 site = Backoffice()

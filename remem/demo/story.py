@@ -42,14 +42,7 @@ VERDICTS = (
     (8, "deploys", Signal.EXPLICIT_POSITIVE, "When may we release?"),
     (3, "tone", Signal.USEFUL, "How should I word a reply to a rider?"),
 )
-FETCHES = (
-    (21, "standup"),
-    (20, "standup"),
-    (12, "locks"),
-    (1, "audit"),
-    (1, "audit"),
-    (0, "audit"),
-)
+FETCHES = ((21, "standup"), (20, "standup"), (12, "locks"), *[(1, "audit")] * 3)
 
 
 class Story:

@@ -61,7 +61,7 @@ class StatusFilter(Choice):
 
 
 class TriggerFilter(Choice):
-    title, parameter_name, options = "Started by", "trigger", Trigger.choices
+    title, parameter_name, options = "Trigger", "trigger", Trigger.choices
 
 
 class EffectFilter(Choice):
