@@ -1,0 +1,47 @@
+"""The statements on the hot paths, counted with a stored key. None grows with the input."""
+
+import pytest
+
+from memories.search import scope
+
+# The test's own transaction turns BEGIN and COMMIT into these two statements.
+SAVEPOINTS = 2
+
+
+@pytest.fixture
+def agent(api):
+    agent = api.as_new_key("agent")
+    agent.store_all([f"Note {n} on the garden" for n in range(30)], thread_id="t")
+    return agent
+
+
+@pytest.mark.parametrize("count", [1, 100])
+def test_a_write(agent, django_assert_num_queries, count):
+    with django_assert_num_queries(9 + SAVEPOINTS):
+        agent.store_all([f"Note {n}" for n in range(count)], thread_id="t")
+
+
+@pytest.mark.parametrize("limit", [1, 30])
+def test_a_recall_and_one_whose_results_were_found_today(agent, django_assert_num_queries, limit):
+    with django_assert_num_queries(8):
+        agent.recall("garden", limit=limit)
+    with django_assert_num_queries(7):
+        agent.recall("garden", limit=limit)
+
+
+def test_a_recall_in_a_large_namespace(agent, django_assert_num_queries, monkeypatch):
+    monkeypatch.setattr(scope, "SMALL", 2)
+    with django_assert_num_queries(12):
+        agent.recall("garden")
+
+
+def test_a_fetch(agent, django_assert_num_queries):
+    memory = agent.store("x")
+    with django_assert_num_queries(3 + SAVEPOINTS):
+        agent.get(memory["id"])
+
+
+@pytest.mark.parametrize("limit", [1, 30])
+def test_a_list_with_connections(agent, django_assert_num_queries, limit):
+    with django_assert_num_queries(5):
+        agent.listed(limit=limit, include_connections=True)
