@@ -1,0 +1,73 @@
+"""The way in at /mcp: the checks that REST makes too, and then the SDK's transport."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib import import_module
+
+from django.conf import settings
+from django.db import InterfaceError, OperationalError
+from django.http.request import split_domain_port, validate_host
+from starlette.applications import Starlette
+from starlette.datastructures import Headers
+from starlette.responses import JSONResponse
+from starlette.routing import Route
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from memories.api.authentication import admit
+from memories.api.refusals import headers_for, refusal_for
+from memories.errors import Forbidden, Malformed, Refusal
+from remem.web import pool
+
+
+def build() -> Starlette:
+    gate = Gate()
+    return Starlette(routes=[Route("/mcp", gate)], lifespan=gate.lifespan)
+
+
+class Gate:
+    """Loads the SDK on the first request. It takes 40 MB, which a REST-only worker is spared."""
+
+    def __init__(self) -> None:
+        self.wanted = asyncio.Event()
+        self.transport: asyncio.Future[ASGIApp]
+
+    @asynccontextmanager
+    async def lifespan(self, app: Starlette) -> AsyncIterator[None]:
+        self.transport = asyncio.get_running_loop().create_future()
+        running = asyncio.create_task(self.run_transport())
+        running.add_done_callback(lambda _: self.transport.cancel())
+        yield
+        running.cancel()
+
+    async def run_transport(self) -> None:
+        await self.wanted.wait()
+        manager = (await asyncio.to_thread(import_module, "remem.mcp.server")).transport()
+        async with manager.run():
+            self.transport.set_result(manager.handle_request)
+            await asyncio.Event().wait()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        headers = Headers(scope=scope)
+        try:
+            check_site(headers.get("host", ""), headers.get("origin"))
+            credentials = map(headers.get, ("authorization", "x-api-key", "x-request-id"))
+            caller = await pool.run_in_pool(admit, *credentials)
+        except (Refusal, OperationalError, InterfaceError) as error:
+            refusal = refusal_for(error)
+            assert refusal
+            response = JSONResponse(refusal.body(), refusal.status, headers_for(refusal))
+            return await response(scope, receive, send)
+        scope["remem.admitted"] = caller, pool.current_lane.get()
+        self.wanted.set()
+        transport = await asyncio.shield(self.transport)
+        await transport(scope, receive, send)
+
+
+def check_site(host: str, origin: str | None) -> None:
+    """Keep web pages from using the server through their visitor's browser."""
+    if not validate_host(split_domain_port(host)[0], settings.ALLOWED_HOSTS):
+        raise Malformed("This server does not answer to that Host. Add it to REMEM_ALLOWED_HOSTS.")
+    allowed = {f"http://{host}", f"https://{host}", *settings.REMEM_CORS_ORIGINS}
+    if origin and not allowed & {origin, "*"}:
+        raise Forbidden("This server does not answer to that Origin. Add it to REMEM_CORS_ORIGINS.")

@@ -1,0 +1,107 @@
+"""The arguments of those tools that differ from their REST route, and the schemas of all."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from rest_framework.fields import empty
+
+from memories import listing
+from memories.api import fields as f
+from memories.api.serializers import reading, verbs, writing
+from memories.api.serializers.base import Input, built, from_text, parse
+from memories.vocabulary import SearchType
+
+Schema = dict[str, Any]
+
+TYPES = (
+    (f.Flag, "boolean"),
+    (f.Whole, "integer"),
+    (f.Number, "number"),
+    (f.Many, "array"),
+    (f.Properties, "object"),
+    (object, "string"),
+)
+# A bound above this guards against abuse, and would only cost the model tokens.
+LARGEST_USEFUL_BOUND = 1_000
+
+
+class ById(Input):
+    memory_id = f.Id()
+
+
+class Search(reading.SearchRequest):
+    search_type = f.Choice(SearchType.choices, default=SearchType.HYBRID.value)
+
+
+class Get(ById, reading.FetchOptions):
+    pass
+
+
+class Update(ById, writing.MemoryUpdate):
+    pass
+
+
+class Delete(ById):
+    hard_delete = f.Flag(default=False, help_text="Erase it for good, instead of archiving it.")
+
+
+class Related(ById, reading.RelatedOptions):
+    pass
+
+
+class Recent(reading.Filtered):
+    limit = reading.page_size(10, cap=100)
+    offset = reading.offset()
+    sort_by = f.Choice(listing.ORDERS, default="created_at")
+
+
+class Remember(verbs.RememberRequest):
+    include_similar = f.Flag(default=True, help_text="Also return up to three close memories.")
+
+
+def checked(serializer: type[Input], arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Like `parse`, but clients may send numbers, flags, lists and objects as JSON text."""
+    return parse(serializer, _decoded(serializer, arguments))
+
+
+def _decoded(serializer: type[Input], arguments: Mapping[str, Any]) -> dict[str, Any]:
+    values = from_text(serializer, arguments)
+    for name, field in built(serializer).fields.items():
+        if isinstance(field, Input) and isinstance(values.get(name), dict):
+            values[name] = _decoded(type(field), values[name])
+    return values
+
+
+def schema_of(serializer: Input, unlisted: Collection[str] = ()) -> Schema:
+    """The JSON Schema of a serializer. An `unlisted` field is accepted, but not advertised."""
+    fields = {name: field for name, field in serializer.fields.items() if name not in unlisted}
+    required = [name for name, field in fields.items() if field.required]
+    names = dict.fromkeys([*required, *fields])
+    schema = {"type": "object", "properties": {name: _described(fields[name]) for name in names}}
+    return {**schema, "required": required} if required else schema
+
+
+def _described(field: Any) -> Schema:
+    schema = _typed(field)
+    if field.default is not empty and field.default is not False:
+        schema["default"] = field.default
+    if field.help_text:
+        schema["description"] = str(field.help_text)
+    return schema
+
+
+def _typed(field: Any) -> Schema:
+    if isinstance(field, Input):
+        return schema_of(field, unlisted={"importance_min", "importance_max"})
+    if isinstance(field, f.Namespaces):
+        return {"anyOf": [{"type": "string"}, {"type": "array", "items": {"type": "string"}}]}
+    schema: Schema = {"type": next(name for kind, name in TYPES if isinstance(field, kind))}
+    if isinstance(field, f.Many):
+        schema["items"] = _typed(field.child)
+    if isinstance(field, f.Choice):
+        schema["enum"] = list(field.choices)
+    for keyword, attribute in (("minimum", "min_value"), ("maximum", "max_value")):
+        bound = getattr(field, attribute, None)
+        if bound is not None and bound <= LARGEST_USEFUL_BOUND:
+            schema[keyword] = bound
+    return schema
