@@ -1,4 +1,4 @@
-"""From checked values to answers, for the operations that both REST and MCP offer."""
+"""From checked values to answers, for the operations that more than one interface offers."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
@@ -7,13 +7,14 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from memories import curation, feedback, graph, listing, recall, remember, use
+from memories import curation, feedback, graph, keys, listing, recall, remember, use
 from memories.access import Caller
 from memories.api.serializers import memories as shapes
+from memories.api.serializers import operating
 from memories.api.serializers.base import show
 from memories.api.serializers.verbs import FlatMemory
 from memories.filters import Filters
-from memories.models import Memory
+from memories.models import ApiKey, Memory
 from memories.search.engine import Hit
 
 Values = dict[str, Any]
@@ -118,6 +119,16 @@ def prune(request: Values, by: Caller) -> Values:
 def vacuum(by: Caller) -> Values:
     curation.vacuum(by=by)
     return {"ok": True}
+
+
+def list_keys() -> Values:
+    return {"keys": [show(operating.Key, key) for key in ApiKey.objects.order_by("created_at")]}
+
+
+def create_key(request: Values) -> Values:
+    key, secret = keys.create_key(**request, now=timezone.now())
+    note = {"note": keys.SHARED_NOTE} if keys.shares(key) else {}
+    return {**show(operating.Key, key), "key": secret, **note}
 
 
 def _scored(hit: Hit) -> Values:

@@ -6,7 +6,7 @@ from drf_spectacular import openapi
 
 from memories.api.serializers.base import Input
 
-GROUPS = {"VerbViewSet": "verbs", "StatusViewSet": "status"}
+GROUPS = {"VerbViewSet": "verbs", "StatusViewSet": "status", "TransferViewSet": "transfer"}
 
 
 class AutoSchema(openapi.AutoSchema):

@@ -3,6 +3,7 @@ from drf_spectacular.views import SpectacularJSONAPIView
 from rest_framework.routers import SimpleRouter
 
 from memories.api.views import access, connections, memories, profiles, status, verbs
+from memories.transfer.views import TransferViewSet
 
 router = SimpleRouter(trailing_slash=False)
 # The verbs come first, or their names would be read as ids.
@@ -12,6 +13,7 @@ router.register("connections", connections.ConnectionViewSet, "connection")
 router.register("namespaces", access.NamespaceViewSet, "namespace")
 router.register("keys", access.KeyViewSet, "key")
 router.register("profiles", profiles.ProfileViewSet, "profile")
+router.register("", TransferViewSet, "transfer")
 router.register("", status.StatusViewSet, "status")
 
 urlpatterns = [*router.urls, path("openapi.json", SpectacularJSONAPIView.as_view(), name="schema")]

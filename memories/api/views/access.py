@@ -6,12 +6,12 @@ from rest_framework.viewsets import ViewSet
 
 from memories import keys, namespaces
 from memories.access import Caller
+from memories.api import operations
 from memories.api.endpoint import endpoint
 from memories.api.operations import Values
 from memories.api.serializers import operating as shapes
 from memories.api.serializers.base import show
 from memories.api.serializers.memories import Done
-from memories.models import ApiKey
 from memories.vocabulary import Role
 
 
@@ -21,7 +21,7 @@ class KeyViewSet(ViewSet):
     @endpoint("list_keys", "List keys", role=Role.ADMIN, answer=shapes.Keys)
     def list(self, by: Caller) -> Values:
         """Revoked ones too. Secrets are stored hashed, so none is shown."""
-        return {"keys": [show(shapes.Key, key) for key in ApiKey.objects.order_by("created_at")]}
+        return operations.list_keys()
 
     @endpoint(
         "create_key",
@@ -33,9 +33,7 @@ class KeyViewSet(ViewSet):
     )
     def create(self, body: Values, by: Caller) -> Values:
         """The default grants include the shared namespace `local`. Set `namespaces` to omit it."""
-        key, secret = keys.create_key(**body, now=timezone.now())
-        note = {"note": keys.SHARED_NOTE} if keys.shares(key) else {}
-        return {**show(shapes.Key, key), "key": secret, **note}
+        return operations.create_key(body)
 
     @endpoint(
         "revoke_key",

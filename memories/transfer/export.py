@@ -1,0 +1,77 @@
+"""The export: JSON Lines from one snapshot, read and sent a part at a time."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any
+from uuid import UUID
+
+from django.db import connection, transaction
+from django.db.models import QuerySet
+
+from memories import jsontext
+from memories.access import EVERYTHING, Caller
+from memories.api.serializers.base import Input, built
+from memories.models import Connection, Event, Memory
+from memories.transfer import FORMAT, VERSION, records
+from memories.vocabulary import EventType
+
+PART = 200
+
+
+def lines(namespaces: Sequence[str], *, by: Caller) -> Iterator[bytes]:
+    """Checks the grants at once, and reads only when the first line is asked for."""
+    names = namespaces or [EVERYTHING]
+    memories = Memory.objects.filter(by.reading(names)).order_by("seq")
+    connections = Connection.objects.filter(
+        by.reading(names, "source__namespace"), by.reading(names, "target__namespace")
+    ).order_by("id")
+    return (jsontext.dumps(record) + b"\n" for record in _records(memories, connections))
+
+
+def _records(memories: QuerySet[Memory], connections: QuerySet[Connection]) -> Iterator[Any]:
+    with _snapshot():
+        # The counts tell a reader whether the file was cut short.
+        counts = {"memories": memories.count(), "connections": connections.count()}
+        yield {"type": "header", "format": FORMAT, "version": VERSION, **counts}
+        rows = _rows(memories, _columns(records.ExportedMemory))
+        while part := list(islice(rows, PART)):
+            histories = _histories([memory["id"] for memory in part])
+            for memory in part:
+                history = histories[memory["id"], memory["namespace"]]
+                yield {"type": "memory", **memory, "history": history}
+        for row in _rows(connections, _columns(records.ExportedConnection)):
+            yield {"type": "connection", **row}
+
+
+@contextmanager
+def _snapshot() -> Iterator[None]:
+    outermost = not connection.in_atomic_block
+    with transaction.atomic():
+        if outermost:
+            with connection.cursor() as cursor:
+                cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+        yield
+
+
+def _columns(record: type[Input]) -> dict[str, str]:
+    """The ORM's name for each field of a record."""
+    return {
+        name: str(field.source).replace("_namespace", "__namespace")
+        for name, field in built(record).fields.items()
+        if name != "history"
+    }
+
+
+def _rows(query: QuerySet[Any], columns: dict[str, str]) -> Iterator[dict[str, Any]]:
+    for row in query.values_list(*columns.values()).iterator(PART):
+        yield dict(zip(columns, row, strict=True))
+
+
+def _histories(ids: list[UUID]) -> dict[tuple[UUID, str], list[dict[str, Any]]]:
+    events = Event.objects.filter(memory_id__in=ids).exclude(type=EventType.DELETED).order_by("id")
+    histories = defaultdict(list)
+    for event in events.values("memory_id", "namespace", *_columns(records.ExportedEvent)):
+        histories[event.pop("memory_id"), event.pop("namespace")].append(event)
+    return histories

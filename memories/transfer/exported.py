@@ -1,0 +1,126 @@
+"""Importing the records of an export, as they were."""
+
+from collections.abc import Iterable
+
+from memories import db, transitions
+from memories.change import Change
+from memories.insertion import next_seqs
+from memories.models import Connection, Event, Memory
+from memories.models.connection import Discovery
+from memories.search import index
+from memories.transfer import ids
+from memories.transfer.records import Values
+from memories.vocabulary import EventType, State
+
+REFERENCES = ("id", "superseded_by", "merged_into")
+ENDS = ("source", "target")
+
+
+def new_memories(records: list[Values]) -> list[Values]:
+    """Those that aren't stored, with the ids that they and their references have here."""
+    settled, present = ids.settle(
+        (record["namespace"], record[name])
+        for record in records
+        for name in REFERENCES
+        if name in record
+    )
+    new = []
+    for record in records:
+        if (place := (record["namespace"], record["id"])) not in present:
+            present.add(place)
+            here = {n: settled[record["namespace"], record[n]] for n in REFERENCES if n in record}
+            new.append({**record, **here})
+    return new
+
+
+def add_memories(change: Change, records: list[Values]) -> None:
+    if not records:
+        return
+    memories = [
+        Memory(seq=seq, charged_until=change.now, **_without_history(record))
+        for record, seq in zip(records, next_seqs(len(records)), strict=True)
+    ]
+    # A memory that was hard-deleted here is back, so the note of that has to go.
+    returning = Event.objects.filter(memory_id__in=[memory.id for memory in memories])
+    returning.filter(type=EventType.DELETED, namespace__in=change.namespaces).delete()
+    for record in records:
+        _add_history(change, record)
+    _share_keys(change, memories)
+    _share_entities(memories)
+
+    db.insert(memories)
+    index.add(change, [memory for memory in memories if memory.state != State.ARCHIVED])
+    # The export holds their discovered connections.
+    Discovery.objects.filter(seq__in=[memory.seq for memory in memories]).delete()
+    change.touched.update(memory.embedding_model for memory in memories)
+
+
+def _without_history(record: Values) -> Values:
+    return {name: value for name, value in record.items() if name != "history"}
+
+
+def _add_history(change: Change, record: Values) -> None:
+    owner = {"memory_id": record["id"], "namespace": record["namespace"]}
+    change.events.extend(Event(**owner, **event) for event in record["history"])
+
+
+def _share_keys(change: Change, memories: list[Memory]) -> None:
+    """Where a key has a live holder already, the later of the two supersedes the other."""
+    keyed = [memory for memory in memories if memory.key and memory.state == State.LIVE]
+    stored = Memory.objects.filter(state=State.LIVE, key__in=[memory.key for memory in keyed])
+    holders = {(holder.namespace, holder.key): holder for holder in change.take(stored)}
+    for memory in keyed:
+        holder = holders.setdefault((memory.namespace, memory.key), memory)
+        if holder is not memory:
+            old, new = sorted([holder, memory], key=lambda each: each.created_at)
+            transitions.supersede(change, old, new)
+            holders[memory.namespace, memory.key] = new
+
+
+def _share_entities(memories: list[Memory]) -> None:
+    """Where a name has an entity already, the imported one becomes a plain memory."""
+    named = [memory for memory in memories if memory.entity]
+    stored = Memory.objects.filter(
+        namespace__in={memory.namespace for memory in named},
+        entity__in={memory.entity for memory in named},
+    )
+    taken = set(stored.values_list("namespace", "entity"))
+    for memory in named:
+        if (name := (memory.namespace, memory.entity)) in taken:
+            memory.entity = None
+        taken.add(name)
+
+
+def extend_histories(change: Change, parts: list[Values]) -> None:
+    settled, present = ids.settle((part["namespace"], part["id"]) for part in parts)
+    for part in parts:
+        if (place := (part["namespace"], part["id"])) in present:
+            id = settled[place]
+            stored = Event.objects.filter(memory_id=id, namespace=part["namespace"]).count()
+            if stored + sum(event.memory_id == id for event in change.events) == part["offset"]:
+                _add_history(change, {**part, "id": id})
+
+
+def new_connections(records: list[Values], *, ends_stored: bool) -> list[Connection]:
+    """Those that aren't stored. A dry run hasn't stored their ends, so it can't ask for that."""
+    settled, present = ids.settle(place for record in records for place in _ends(record))
+    stored = Connection.objects.filter(source__in=[settled[place] for place in present])
+    known = set(stored.values_list("source", "target", "relationship_type"))
+    new = []
+    for record in records:
+        source, target = (settled[place] for place in _ends(record))
+        link = source, target, record["relationship_type"]
+        possible = source != target and (not ends_stored or present.issuperset(_ends(record)))
+        if possible and link not in known:
+            known.add(link)
+            values = {name: value for name, value in record.items() if not name.startswith(ENDS)}
+            new.append(Connection(source_id=source, target_id=target, **values))
+    return new
+
+
+def _ends(record: Values) -> Iterable[ids.Place]:
+    return [(record[f"{end}_namespace"], record[f"{end}_id"]) for end in ENDS]
+
+
+def add_connections(connections: list[Connection]) -> None:
+    db.insert(connections)

@@ -1,0 +1,90 @@
+"""One request of an import: all of it or nothing, less what is there already."""
+
+from collections import Counter
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from memories.access import Caller
+from memories.change import changing
+from memories.entities import Extraction
+from memories.errors import Forbidden
+from memories.search.embeddings import Embeddings
+from memories.transfer import exported, foreign
+from memories.transfer.records import Values
+from memories.vocabulary import Role, State
+
+PARTS = ("entities", "rows", "memories", "histories", "connections")
+
+
+@dataclass
+class Outcome:
+    # Memories, by namespace.
+    added: Counter[str] = field(default_factory=Counter)
+    skipped: Counter[str] = field(default_factory=Counter)
+    connections_added: int = 0
+    connections_skipped: int = 0
+
+    def count(self, offered: list[Values], new: list[Values]) -> None:
+        added = Counter(record["namespace"] for record in new)
+        self.added += added
+        self.skipped += Counter(record["namespace"] for record in offered) - added
+
+
+def run(request: Values, *, by: Caller, now: datetime) -> Outcome:
+    by.require(Role.WRITE)
+    parts: dict[str, list[Values]] = {name: request.get(name, []) for name in PARTS}
+    for record in parts["entities"] + parts["rows"]:
+        record.setdefault("namespace", by.actor)
+    namespaces = _granted(parts, by)
+    embeddings = Embeddings()
+    if not request["dry_run"]:
+        embeddings.prepare(_texts(parts, by, now))
+
+    outcome = Outcome()
+    writing = changing(namespaces, by=by, now=now, embeddings=embeddings)
+    # What is new is worked out again under the lock, as the same import may run twice at once.
+    with nullcontext() if request["dry_run"] else writing as change:
+        outcome.count(parts["entities"], entities := foreign.new_entities(parts["entities"]))
+        outcome.count(parts["rows"], rows := foreign.new_rows(parts["rows"], by, now))
+        outcome.count(parts["memories"], memories := exported.new_memories(parts["memories"]))
+        if change:
+            foreign.add_entities(change, entities)
+            foreign.add_rows(change, rows)
+            exported.add_memories(change, memories)
+            exported.extend_histories(change, parts["histories"])
+        connections = exported.new_connections(parts["connections"], ends_stored=bool(change))
+        if change:
+            exported.add_connections(connections)
+    outcome.connections_added = len(connections)
+    outcome.connections_skipped = len(parts["connections"]) - len(connections)
+    return outcome
+
+
+def _granted(parts: dict[str, list[Values]], by: Caller) -> set[str]:
+    """The namespaces that the records name, if the caller reaches them all."""
+    namespaces = set()
+    for part, records in parts.items():
+        for position, record in enumerate(records):
+            for name in record.keys() & {"namespace", "source_namespace", "target_namespace"}:
+                try:
+                    by.require_namespace(record[name])
+                except Forbidden as refusal:
+                    raise Forbidden(f"{part}[{position}].{refusal.detail}") from None
+                namespaces.add(record[name])
+    return namespaces
+
+
+def _texts(parts: dict[str, list[Values]], by: Caller, now: datetime) -> list[tuple[str, Any]]:
+    """What will have to be embedded, which is better done before the lock is taken."""
+    rows = foreign.new_rows(parts["rows"], by, now)
+    graphs = [row["graph_extraction"] for row in rows if "graph_extraction" in row]
+    graphs += [{"entities": [record]} for record in foreign.new_entities(parts["entities"])]
+    entities = [entity for graph in graphs for entity in Extraction.of(graph).entities.values()]
+    memories = [m for m in exported.new_memories(parts["memories"]) if m["state"] != State.ARCHIVED]
+    return [
+        *((entity.content, None) for entity in entities),
+        *((row["content"], None) for row in rows),
+        *((memory["content"], memory.get("embedding_model")) for memory in memories),
+    ]

@@ -1,0 +1,51 @@
+"""The server on this machine: where it listens, and a key for it.
+
+Whoever can read the data folder holds the database's password. So a key that is kept there gives
+them nothing new, and saves them from passing one to every command.
+"""
+
+import fcntl
+import os
+from pathlib import Path
+
+from remem import datadir
+from remem.config import Config
+
+KEY_FILES = {"admin": "cli-key", "write": "mcp-key"}
+
+
+def running_url(config: Config) -> str | None:
+    """Where the server that holds the data folder listens, if one does."""
+    try:
+        with (config.data_dir / "web.lock").open() as lock:
+            if datadir.try_lock(lock.fileno(), fcntl.LOCK_SH):
+                return None
+            return lock.read().strip() or config.local_url
+    except OSError:
+        return None
+
+
+def key_file(config: Config, role: str) -> Path | None:
+    """The file with a key of the actor `default`, made on first use. Only the owner gets one."""
+    if config.data_dir.stat().st_uid != os.geteuid():
+        return None
+    file = config.data_dir / KEY_FILES[role]
+    with datadir.locked(config.data_dir / "keys.lock"):
+        if not file.exists():
+            datadir.replace_file(file, _new_key(role))
+    return file
+
+
+def _new_key(role: str) -> str:
+    from remem import bootstrap
+
+    bootstrap.open_store(migrate=False)
+
+    from django.db import connections
+    from django.utils import timezone
+
+    from memories import access, keys
+
+    _, secret = keys.create_key(actor=access.DEFAULT_ACTOR, role=role, now=timezone.now())
+    connections.close_all()
+    return secret

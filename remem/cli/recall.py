@@ -1,0 +1,78 @@
+"""`remem recall`."""
+
+import argparse
+import json
+from typing import Any
+
+from remem.cli import output
+from remem.cli.remote import add_field, add_server_options, connect, fields_given
+
+LONGEST_SHOWN = 500
+
+
+def register(subparsers: Any) -> None:
+    parser = subparsers.add_parser(
+        "recall",
+        help="find the memories that answer a question",
+        description="Find the memories that answer a question, best first.",
+    )
+    parser.add_argument("query", metavar="QUESTION", nargs="+")
+    add_field(parser, "--limit", "default: 10", metavar="N", type=int)
+    add_field(
+        parser,
+        "--namespace",
+        "repeatable, or '*' for all (default: your own and local)",
+        metavar="NAME",
+        action="append",
+    )
+    add_field(
+        parser, "--tag", "repeatable; all must match", dest="tags", metavar="TAG", action="append"
+    )
+    add_field(parser, "--type", "a tier or a kind", dest="memory_type", metavar="TYPE")
+    add_field(parser, "--author", "only by this author", metavar="NAME")
+    add_field(parser, "--thread-id", "only in this conversation", metavar="ID")
+    add_field(parser, "--created-after", "such as 2026-03-01", metavar="TIME")
+    add_field(parser, "--created-before", "such as 2026-03-01T09:30", metavar="TIME")
+    add_field(parser, "--properties", 'such as {"n": {"gte": 10}}', metavar="JSON", type=json.loads)
+    add_field(parser, "--as-of", "recall what was true then", metavar="TIME")
+    add_field(parser, "--min-score", "leave out lower scores", metavar="0..1", type=float)
+    add_field(parser, "--max-tokens", "a cap on all content returned", metavar="N", type=int)
+    add_field(parser, "--explain", "show the factors of each score", action="store_true")
+    output.add_json_option(parser)
+    add_server_options(parser)
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> None:
+    body = {**fields_given(args), "query": " ".join(args.query)}
+    answer = connect(args).post("memories/recall", body)
+    if args.json:
+        output.print_json(answer)
+        return
+    if answer.get("degraded"):
+        output.note("warning: The embedder is down, so only keywords were matched.")
+    if not answer["results"]:
+        hint = "" if "namespace" in body else " --namespace '*' looks beyond your own and local."
+        print(f"Nothing found.{hint}")
+        return
+    rows = [
+        [
+            f"{each['score']:.2f}",
+            each["id"][:8],
+            each["created_at"][:10],
+            each["namespace"],
+            _text(each),
+        ]
+        for each in answer["results"]
+    ]
+    output.table(["score", "id", "date", "namespace", "content"], rows)
+
+
+def _text(result: dict[str, Any]) -> str:
+    text = result["content"]
+    if len(text) > LONGEST_SHOWN:
+        text = text[:LONGEST_SHOWN] + "…"
+    if "explain" in result:
+        factors = result["explain"]["factors"].items()
+        text += f" [{', '.join(f'{name} {value:.2f}' for name, value in factors)}]"
+    return text

@@ -1,0 +1,149 @@
+"""For the commands that talk to a running server."""
+
+import argparse
+import json
+import os
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from remem import config, values
+from remem.cli import local
+from remem.cli.output import plain
+from remem.cli.store import add_store_options
+from remem.errors import Failure
+
+if TYPE_CHECKING:
+    from httpx2 import Response
+
+CONNECT_SECS = 10
+ANSWER_SECS = 900
+RATE_LIMIT_RETRIES = 5
+LOOPBACK = ("127.0.0.1", "localhost", "::1")
+
+
+class Refused(Failure):
+    """The server's refusal, with its messages by field."""
+
+    def __init__(self, detail: str, errors: Mapping[str, list[str]]) -> None:
+        super().__init__(plain(detail))
+        self.errors = errors
+
+
+def add_server_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group(
+        "server",
+        "On the server's machine nothing needs setting. Elsewhere, set REMEM_SERVER_URL and"
+        " REMEM_API_KEY.",
+    )
+    group.add_argument("--url", help="default: REMEM_SERVER_URL, or the server on this machine")
+    add_store_options(group)  # type: ignore[arg-type]
+
+
+def add_field(parser: argparse.ArgumentParser, flag: str, help: str, **options: Any) -> None:
+    """An option that goes into the request as it is, for the server to check."""
+    action = parser.add_argument(flag, help=help, default=None, **options)
+    parser.set_defaults(fields=[*(parser.get_default("fields") or []), action.dest])
+
+
+def fields_given(args: argparse.Namespace) -> dict[str, Any]:
+    return {name: getattr(args, name) for name in args.fields if getattr(args, name) is not None}
+
+
+def connect(args: argparse.Namespace, role: str = "admin") -> "Remote":
+    """A key from this machine's files goes to this machine's server alone."""
+    config.apply_flags(config=args.config, data_dir=args.data_dir)
+    loaded = config.load()
+    running = local.running_url(loaded)
+    own = running or loaded.local_url
+    label, given = (
+        ("--url", args.url) if args.url else ("REMEM_SERVER_URL", _variable("SERVER_URL"))
+    )
+    url = config.parse(values.http_url, given, label, loaded.data_dir) if given else own
+    url = url.rstrip("/").removesuffix("/api/v1").removesuffix("/mcp")
+    is_own = url.replace("//localhost:", "//127.0.0.1:") == own
+
+    if _variable("API_KEY") or (is_own and loaded.api_key):
+        return Remote(url, loaded.api_key, "Check REMEM_API_KEY.")
+    if is_own and running and (file := local.key_file(loaded, role)):
+        return Remote(url, file.read_text().strip(), f"Delete {file} to get a new one.")
+    return Remote(url, None, "Set REMEM_API_KEY.")
+
+
+def _variable(name: str) -> str:
+    return os.environ.get(f"REMEM_{name}", "").strip()
+
+
+class Remote:
+    def __init__(self, url: str, key: str | None, key_advice: str) -> None:
+        import httpx2
+
+        try:
+            address = httpx2.URL(url)
+        except httpx2.InvalidURL as error:
+            raise Failure(f"The server's URL is invalid: {plain(error)}.") from None
+        self.url = str(address.copy_with(userinfo=b""))
+        self.key, self.key_advice = key, key_advice
+        self.client = httpx2.Client(
+            base_url=self.url,
+            headers={"Authorization": f"Bearer {key}"} if key else {},
+            timeout=httpx2.Timeout(ANSWER_SECS, connect=CONNECT_SECS),
+            # A proxy in the environment is meant for other machines.
+            trust_env=address.host not in LOOPBACK,
+            # Loading the certificates takes longer than a whole recall.
+            verify=address.scheme == "https",
+        )
+
+    def get(self, route: str) -> Any:
+        return self.call("GET", f"/api/v1/{route}")
+
+    def post(self, route: str, body: Mapping[str, Any] | bytes | None = None) -> Any:
+        return self.call("POST", f"/api/v1/{route}", body)
+
+    def call(self, method: str, path: str, body: Mapping[str, Any] | bytes | None = None) -> Any:
+        content = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
+        headers = {"Content-Type": "application/json", "Accept": "application/json"}
+        with self.open(method, path, content=content, headers=headers) as response:
+            return self._json(response)
+
+    @contextmanager
+    def open(self, method: str, path: str, **options: Any) -> Iterator["Response"]:
+        """A successful response, whose body hasn't been read yet."""
+        import httpx2
+
+        try:
+            for retries_left in reversed(range(RATE_LIMIT_RETRIES + 1)):
+                with self.client.stream(method, path, **options) as response:
+                    if response.is_success:
+                        yield response
+                        return
+                    wait = response.headers.get("Retry-After", "")
+                    if not (response.status_code == 429 and retries_left and wait.isdecimal()):
+                        raise self._refusal(response)
+                time.sleep(min(int(wait), 60))
+        except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
+            raise Failure(
+                f"No server answers at {self.url} ({plain(error) or 'timed out'}). Start one with"
+                " `remem serve`, or set REMEM_SERVER_URL."
+            ) from None
+        except httpx2.HTTPError as error:
+            cause = plain(error) or type(error).__name__
+            raise Failure(f"The connection to {self.url} broke: {cause}.") from None
+
+    def _json(self, response: "Response") -> dict[str, Any]:
+        try:
+            answer = json.loads(response.read())
+        except ValueError:
+            answer = None
+        if not isinstance(answer, dict):
+            status = f"{response.status_code} {plain(response.reason_phrase)}"
+            raise Failure(f"{self.url} answers {status}, and not as Remem does. Check the URL.")
+        return answer
+
+    def _refusal(self, response: "Response") -> Failure:
+        answer = self._json(response)
+        if response.status_code == 401:
+            cause = "refuses the key as unknown or revoked" if self.key else "needs a key"
+            return Failure(f"The server at {self.url} {cause}. {self.key_advice}")
+        return Refused(answer.get("detail") or str(answer), answer.get("errors") or {})
