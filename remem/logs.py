@@ -25,7 +25,9 @@ def settings(config: Config) -> dict[str, Any]:
         "version": 1,
         "disable_existing_loggers": False,
         "formatters": {"line": {"()": TextFormatter if as_text else JsonFormatter}},
-        "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "line"}},
+        "handlers": {
+            "stderr": {"class": "logging.StreamHandler", "formatter": "line", "filters": [hide_url]}
+        },
         # Libraries log URLs and payloads below this level, so `log_level` never reaches them.
         "root": {"handlers": ["stderr"], "level": "WARNING"},
         "loggers": {
@@ -33,9 +35,17 @@ def settings(config: Config) -> dict[str, Any]:
             "memories": ours,
             "tasks": ours,
             "django": {"handlers": [], "level": "WARNING"},
-            "django.request": {"level": "ERROR"},  # the access log has every 4xx already
         },
     }
+
+
+def hide_url(record: logging.LogRecord) -> bool:
+    """Django ends its messages about a request with the path, which can name a namespace."""
+    if record.name == "django.request" and not record.exc_info:
+        return False  # only a status, which the access log has already
+    if hasattr(record, "request") and isinstance(record.args, tuple) and record.args:
+        record.args = (*record.args[:-1], "see the request id")
+    return True
 
 
 def describe(error: BaseException) -> str:

@@ -1,5 +1,3 @@
-from importlib.util import find_spec
-
 from django.urls import include, path
 from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularSwaggerView
@@ -13,11 +11,8 @@ swagger = SpectacularSwaggerView.as_view(
 )
 
 urlpatterns = [
-    *(
-        path("api/v1/", include(module))
-        for module in ("memories.api.urls", "tasks.urls")
-        if find_spec(module)
-    ),
+    path("api/v1/", include("memories.api.urls")),
+    path("api/v1/", include("tasks.urls")),
     path("api/v1/metrics", MetricsViewSet.as_view({"get": "scrape"}), name="metrics"),
     path("api/v1/backup", BackupViewSet.as_view({"post": "take"}), name="backup"),
     path("docs", swagger, name="docs"),

@@ -1,5 +1,4 @@
 import shutil
-from importlib.util import find_spec
 
 import psycopg
 import pytest
@@ -8,7 +7,7 @@ from django.conf import settings
 from remem import config, datadir
 from remem.postgres.embedded import Cluster
 
-pytest_plugins = [name for name in ("tests.support.api", "tests.support.server") if find_spec(name)]
+pytest_plugins = ["tests.support.api", "tests.support.server"]
 
 
 @pytest.fixture(scope="session")

@@ -73,3 +73,11 @@ def test_a_management_command_uses_the_running_database_and_leaves_it_running(se
     script = "from django.contrib.auth.models import User; print(User.objects.get())"
     assert server.manage("shell", "--no-imports", "-c", script) == "admin\n"
     assert is_alive(postgres)
+
+
+def test_nodes_with_their_own_folders_come_to_sign_with_one_key(server, make_server):
+    url = "postgres://{user}:{password}@/{dbname}?host={host}".format(**server.cluster.connection())
+    nodes = [make_server(env={"DATABASE_URL": url}) for _ in range(2)]
+    for node in nodes:
+        assert node.remem("keys", "list").returncode == 0
+    assert len({(node.data_dir / "secret-key").read_text() for node in nodes}) == 1

@@ -58,6 +58,18 @@ def test_recalls_are_counted_as_hits_and_misses(node):
     assert metric(node, "remem_recalls_total", outcome="miss") == 1
 
 
+def test_task_outcomes_and_the_queue_are_reported_from_a_worker_on_another_node(node, make_server):
+    node.client().post("/memories", json={"content": "Waits to be linked"})
+    assert metric(node, "remem_discovery_queue_depth") > 0
+    assert metric(node, "remem_workers_alive") == 0
+    make_server("--only", "worker", data_dir=node.data_dir).start()
+    assert node.client().post("/tasks/expire_short_term/run").status_code == 202
+    done = {"task": "expire_short_term", "outcome": "succeeded"}
+    wait_for(lambda: metric(node, "remem_task_runs_total", **done) == 1)
+    wait_for(lambda: metric(node, "remem_discovery_queue_depth") == 0)
+    assert metric(node, "remem_workers_alive") == 1
+
+
 def test_metrics_are_for_admins(node):
     key = node.client().post("/keys", json={"actor": "ann"}).json()["key"]
     assert node.client(key).get("/metrics").status_code == 403
@@ -85,6 +97,7 @@ def test_even_the_debug_log_holds_no_key_memory_or_query(node):
     client.post("/memories/search", json={"query": "confidential"})
     client.get("/memories", params={"tags": "confidential"})
     client.get("/confidential")
+    client.post(f"{node.url}/admin/confidential", headers={"X-Forwarded-Proto": "https"})
     last = node.client("confidential").get("/stats").headers["X-Request-ID"]
     wait_for(lambda: last in node.log)
     assert "confidential" not in node.log

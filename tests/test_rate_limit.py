@@ -60,3 +60,13 @@ def test_setting_the_clock_back_locks_nobody_out(now):
 def test_without_a_limit_everything_passes(settings):
     settings.REMEM_RATE_LIMIT_RPS = 0
     assert passed(50) == 50
+
+
+def test_rest_and_mcp_share_one_limit_across_workers(start_server):
+    server = start_server("--only", "web", "--workers", 2, env={"REMEM_RATE_LIMIT_RPS": 0.01})
+    assert server.client().get("/stats").status_code == 200
+    for _ in range(5):
+        for refused in (server.client().get("/stats"), server.client().post(f"{server.url}/mcp")):
+            assert refused.status_code == 429
+            assert 0 < int(refused.headers["Retry-After"]) <= 100
+    assert server.client().get("/health").status_code == 200

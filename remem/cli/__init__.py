@@ -10,7 +10,6 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from importlib import import_module
-from importlib.util import find_spec
 from typing import NoReturn
 
 from memories.errors import Refusal
@@ -25,10 +24,8 @@ COMMANDS = (
     "keys",
     "importing",
     "export",
-    "transfer",
     "mcp",
     "backup",
-    "restore",
     "demo",
     "manage",
 )
@@ -45,8 +42,7 @@ def build_parser() -> Parser:
     parser.set_defaults(run=lambda args: parser.print_help())
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND")
     for name in COMMANDS:
-        if find_spec(f"remem.cli.{name}"):
-            import_module(f"remem.cli.{name}").register(subparsers)
+        import_module(f"remem.cli.{name}").register(subparsers)
     return parser
 
 

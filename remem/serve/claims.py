@@ -4,6 +4,7 @@ import errno
 import os
 import socket
 import time
+from contextlib import suppress
 
 from remem import datadir
 from remem.config import Config
@@ -11,6 +12,8 @@ from remem.errors import Failure
 
 # The web workers of a killed server need a moment to notice, and to give the port back.
 PORT_WAIT_SECS = 1.5
+# Commands take the lock for an instant, to see whether a server runs.
+LOCK_WAIT_SECS = 0.1
 
 
 def data_folder(config: Config, halves: list[str]) -> list[int]:
@@ -18,11 +21,17 @@ def data_folder(config: Config, halves: list[str]) -> list[int]:
     if config.database_url and len(halves) == 1:
         return []  # halves that share an outside database may be as many as one likes
     locks = [datadir.open_lock(config.data_dir / f"{half}.lock") for half in halves]
-    if not all(datadir.try_lock(lock) for lock in locks):
-        raise Failure(
-            f"Another server is using the data folder {config.data_dir}. "
-            "Stop it, or choose another folder with --data-dir."
-        )
+    give_up = time.monotonic() + LOCK_WAIT_SECS
+    while not all(datadir.try_lock(lock) for lock in locks):
+        if time.monotonic() > give_up:
+            raise Failure(
+                f"Another server is using the data folder {config.data_dir}. "
+                "Stop it, or choose another folder with --data-dir."
+            )
+        time.sleep(0.02)
+    if "web" in halves:
+        with suppress(OSError):  # commands then look for the server at the configured address
+            (config.data_dir / "web.lock").write_text(config.local_url)
     return locks
 
 

@@ -4,8 +4,6 @@ import os
 import signal
 import socket
 from contextlib import ExitStack
-from importlib import import_module
-from importlib.util import find_spec
 
 from django.db import connections
 
@@ -19,6 +17,7 @@ from remem.postgres.embedded import Cluster
 from remem.serve import welcome, worker
 from remem.serve.supervisor import Supervisor, forks
 from remem.serve.web import WebHalf
+from tasks import schedules
 
 
 def run(
@@ -39,8 +38,8 @@ def run(
             children += web.children()
         with db.alone("starting"):
             registry.sync()
-            if with_worker and find_spec("tasks.schedules"):
-                import_module("tasks.schedules").install()
+            if with_worker:
+                schedules.install()
             made = welcome.ensure_credentials(config) if web else welcome.Credentials()
         supervisor = stack.enter_context(Supervisor(children, cluster, locks))
         try:

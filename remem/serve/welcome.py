@@ -55,8 +55,7 @@ def set_password(password: str) -> None:
 
 
 def greeting(config: Config, made: Credentials) -> str:
-    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(config.host, config.host)
-    url = f"http://[{host}]:{config.port}" if ":" in host else f"http://{host}:{config.port}"
+    url = config.local_url
     lines = [
         f"Remem {__version__} is running. Ctrl-C stops it.",
         "",

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from django.core.management import call_command, get_commands
+from django.core.management import call_command
 from django_q.cluster import Sentinel
 
 from remem.serve.supervisor import Child
@@ -36,8 +36,6 @@ def in_background(work: Callable[[], None], listener: socket.socket | None) -> N
 
 
 def run_upkeep() -> None:
-    if "upkeep" not in get_commands():
-        signal.pause()
     call_command("upkeep")
 
 

@@ -1,7 +1,6 @@
 """Prometheus metrics.
 
-Each web worker counts into files of its own, and a scrape adds up all of them. What concerns
-the tasks is read from the database, so it is the same on every node.
+Each web worker counts into files of its own, and a scrape adds up all of them.
 """
 
 import os
@@ -14,6 +13,7 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, generate_la
 from prometheus_client.multiprocess import MultiProcessCollector
 
 from memories.signals import recalled
+from remem.web.task_metrics import TaskMetrics
 
 FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
 FILE_BYTES = 512 * 1024  # every route and method with all its buckets takes under half of this
@@ -73,4 +73,5 @@ def scrape() -> bytes:
         MultiProcessCollector(registry)
     else:
         registry.register(OWN)
+    registry.register(TaskMetrics())
     return generate_latest(registry)
