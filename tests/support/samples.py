@@ -1,0 +1,3 @@
+from pathlib import Path
+
+IMPORTS = Path(__file__).parent.parent / "fixtures" / "imports"

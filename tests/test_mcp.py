@@ -1,0 +1,217 @@
+import json
+import uuid
+
+import httpx2
+import pytest
+from jsonschema import Draft202012Validator
+from mcp import MCPError
+
+from tests.support.agents import agent_of, new_key
+
+TOOLS = {
+    *("store_memory", "search_memories", "get_memory", "update_memory", "delete_memory"),
+    *("find_related", "promote_to_longterm", "list_recent_memories"),
+    *("remember", "recall", "feedback", "prune", "vacuum"),
+}
+PING = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
+
+
+def own_namespace():
+    return f"mcp-{uuid.uuid4().hex[:8]}"
+
+
+@pytest.fixture
+def agent(server):
+    """It has a namespace of its own, and no other."""
+    actor = own_namespace()
+    with agent_of(server, new_key(server, actor, namespaces=[actor])) as connected:
+        yield connected
+
+
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+@pytest.mark.parametrize("transport", ["http", "stdio"])
+def test_every_tool_and_resource_works(server, transport, mode):
+    actor = own_namespace()
+    with agent_of(server, new_key(server, actor, role="admin"), transport, mode) as agent:
+        assert {tool.name for tool in agent.ask("list_tools").tools} == TOOLS
+        assert "recall" in agent.client.instructions
+
+        stored = agent.call("store_memory", content="Releases ship on Tuesdays", ttl=600)
+        id = stored["memory_id"]
+        assert stored["type"] == "short_term"
+        assert agent.call("promote_to_longterm", memory_id=id)["memory_id"] == id
+        updated = agent.call("update_memory", memory_id=id, importance=1)
+        assert updated["updated_fields"] == ["importance"]
+        memory = agent.call("get_memory", memory_id=id)["memory"]
+        assert (memory["memory_type"], memory["metadata"]["access_count"]) == ("long_term", 1)
+
+        note = agent.call("remember", content="Releases ship on Tuesday mornings", source_id=id)
+        assert [similar["id"] for similar in note["similar"]] == [id]
+        related = agent.call("find_related", memory_id=note["id"])
+        assert [each["id"] for each in related["related_memories"]] == [id]
+        assert agent.read(f"memory://graph/{note['id']}")["results_count"] == 1
+
+        own = {"namespace": actor}
+        found = agent.call("search_memories", query="mornings", search_type="keyword", filters=own)
+        assert [each["id"] for each in found["results"]] == [note["id"]]
+        recalled = agent.call("recall", query="When do we release?", **own)["results"]
+        assert {each["id"] for each in recalled} == {id, note["id"]}
+        assert agent.call("feedback", target_id=id, signal="useful")["ok"] is True
+        recent = agent.call("list_recent_memories", limit=1, **own)
+        assert (recent["count"], recent["total"], recent["memories"][0]["id"]) == (1, 2, note["id"])
+
+        listed = [resource.uri for resource in agent.ask("list_resources").resources]
+        stats, newest, important = map(agent.read, listed)
+        assert stats["stats"]["total_memories"] >= 2
+        assert (newest["memories"][0]["id"], important["memories"][0]["id"]) == (note["id"], id)
+        [template] = agent.ask("list_resource_templates").resource_templates
+        assert template.uri_template == "memory://graph/{id}"
+
+        assert agent.call("prune", min_salience=0.4, **own)["pruned"] == 1
+        agent.call("delete_memory", memory_id=id, hard_delete=True)
+        assert agent.error("get_memory", memory_id=id) == f"id: there is no memory {id}."
+        assert agent.call("vacuum") == {"ok": True}
+
+
+@pytest.mark.parametrize("transport", ["http", "stdio"])
+def test_a_key_for_one_namespace_reaches_no_other(server, transport):
+    a, b = own_namespace(), own_namespace()
+    with server.client() as admin:
+        body = {"content": "The vault code is 7731", "namespace": a, "ttl": 600}
+        id = admin.post("memories", json=body).json()["id"]
+        before = admin.get(f"memories/{id}", params={"include_archived": True}).json()
+        with agent_of(server, new_key(server, b, namespaces=[b]), transport) as agent:
+            for tool, arguments in [
+                ("get_memory", {"memory_id": id}),
+                ("get_memory", {"memory_id": id, "include_archived": True}),
+                ("update_memory", {"memory_id": id, "content": "Changed"}),
+                ("delete_memory", {"memory_id": id, "hard_delete": True}),
+                ("find_related", {"memory_id": id}),
+                ("promote_to_longterm", {"memory_id": id}),
+                ("feedback", {"target_id": id, "signal": "wrong"}),
+                ("remember", {"content": "A note", "source_id": id}),
+                ("store_memory", {"content": "A note", "supersedes": id}),
+                ("search_memories", {"query": "vault", "related_to": id}),
+            ]:
+                assert f"there is no memory {id}" in agent.error(tool, **arguments)
+            for tool, arguments in [
+                ("store_memory", {"content": "A note"}),
+                ("remember", {"content": "A note"}),
+                ("recall", {"query": "vault"}),
+                ("search_memories", {"query": "vault"}),
+                ("list_recent_memories", {}),
+                ("prune", {"min_salience": 1}),
+            ]:
+                assert "no grant" in agent.error(tool, namespace=a, **arguments)
+            assert "role admin" in agent.error("vacuum")
+            assert agent.call("recall", query="vault code", namespace="*")["results"] == []
+            assert agent.read("memory://stats")["stats"]["total_memories"] == 0
+            for collection in ("recent", "important"):
+                assert agent.read(f"memory://collections/{collection}")["memories"] == []
+            with pytest.raises(MCPError, match="there is no memory"):
+                agent.read(f"memory://graph/{id}")
+        assert admin.get(f"memories/{id}", params={"include_archived": True}).json() == before
+
+
+def test_a_read_key_can_call_exactly_the_tools_that_are_marked_read_only(server):
+    with agent_of(server, new_key(server, own_namespace(), role="read")) as agent:
+        for tool in agent.ask("list_tools").tools:
+            refused = "needs a key with the role" in agent.error(tool.name, unknown=1)
+            assert refused != tool.annotations.read_only_hint, tool.name
+
+
+def test_tools_have_valid_schemas_and_say_which_destroy(agent):
+    tools = agent.ask("list_tools").tools
+    for tool in tools:
+        Draft202012Validator.check_schema(tool.input_schema)
+    destructive = {tool.name for tool in tools if tool.annotations.destructive_hint}
+    assert destructive == {"update_memory", "delete_memory", "prune"}
+    [recall] = [tool.input_schema for tool in tools if tool.name == "recall"]
+    assert recall["required"] == ["query"]
+    assert recall["properties"]["limit"]["maximum"] == 200
+
+
+def test_values_may_arrive_as_json_text_but_content_stays_text(agent):
+    id = agent.call(
+        "store_memory",
+        content='["not", "a list"]',
+        tags='["a", "b"]',
+        importance="0.9",
+        pinned="true",
+        properties='{"n": 10}',
+        author="42",
+    )["memory_id"]
+    filters = json.dumps({"tags": '["a"]', "importance_min": "0.8"})
+    [found] = agent.call("search_memories", query="list", limit="5", filters=filters)["results"]
+    del found["score"], found["created_at"], found["namespace"]
+    assert found == {
+        "id": id,
+        "content": '["not", "a list"]',
+        "memory_type": "short_term",
+        "importance": 0.9,
+        "tags": ["a", "b"],
+        "properties": {"n": 10},
+        "author": "42",
+        "pinned": True,
+    }
+
+
+def test_a_wrong_argument_is_an_error_that_names_it(agent):
+    for tool in TOOLS - {"vacuum"}:
+        assert agent.error(tool, contnet="x").startswith("contnet: Unknown field.")
+    assert agent.error("remember", content="x", salience=2).startswith("salience:")
+    assert agent.error("remember", content=12) == "content: Must be a string."
+    assert agent.error("search_memories", query="x", filters={"tag": "a"}).startswith("filters.tag")
+    assert agent.error("get_memory", memory_id="12").startswith("memory_id:")
+    assert "no such tool" in agent.error("forget")
+    with pytest.raises(MCPError, match="no such resource"):
+        agent.read("memory://everything")
+    assert agent.call("list_recent_memories")["total"] == 0
+
+
+def test_updating_restores_what_was_deleted(agent):
+    id = agent.call("remember", content="Backups run at 02:00")["id"]
+    agent.call("delete_memory", memory_id=id)
+    assert agent.call("list_recent_memories")["total"] == 0
+    agent.call("update_memory", memory_id=id)
+    assert agent.call("list_recent_memories")["total"] == 1
+
+
+def test_the_history_names_the_actor_and_the_request(server):
+    actor = own_namespace()
+    params = {"name": "remember", "arguments": {"content": "Logs are kept for a week"}}
+    with server.client(new_key(server, actor)) as client:
+        call = {**PING, "method": "tools/call", "params": params}
+        response = client.post(f"{server.url}/mcp", json=call)
+        id = response.json()["result"]["structuredContent"]["id"]
+        [event] = client.get(f"memories/{id}/history").json()["events"]
+    assert (event["actor"], event["cause_id"]) == (actor, response.headers["x-request-id"])
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({}, 200),
+        ({"X-API-Key": ""}, 401),
+        ({"X-API-Key": "rmm_wrong"}, 401),
+        ({"Host": "rebound.example"}, 400),
+        ({"Origin": "https://elsewhere.example"}, 403),
+    ],
+)
+def test_the_endpoint_checks_the_key_the_host_and_the_origin(server, headers, status):
+    headers = {"X-API-Key": server.key, **headers}
+    response = httpx2.post(f"{server.url}/mcp", json=PING, headers=headers, trust_env=False)
+    assert response.status_code == status
+    assert ("detail" if status >= 400 else "result") in response.json()
+
+
+def test_malformed_messages_stay_out_of_the_log(server):
+    text = "my-private-words"
+    with server.client() as client:
+        for message in (
+            {**PING, "method": "tools/call", "params": {"name": "remember", "arguments": text}},
+            {"jsonrpc": "2.0", "method": "notifications/progress", "params": {"progress": text}},
+            {"content": text},
+        ):
+            assert client.post(f"{server.url}/mcp", json=message).status_code < 500
+    assert text not in server.log
