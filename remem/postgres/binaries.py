@@ -1,6 +1,7 @@
 """Finds Postgres's programs, and installs conda-forge's build if the cache has none."""
 
 import asyncio
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -11,6 +12,7 @@ from remem.errors import Failure
 
 MAJOR_VERSION = "18"
 INSTALLED = ".installed"
+READABLE_BY_ALL = 0o022  # a umask, since Postgres may run as another account
 
 
 def find(config: Config, major: str) -> Path:
@@ -40,18 +42,21 @@ def locale_options(programs: Path) -> list[str]:
 
 
 def install(prefix: Path, major: str) -> None:
-    prefix.parent.mkdir(mode=0o755, parents=True, exist_ok=True)
+    usual = os.umask(READABLE_BY_ALL)
+    try:
+        prefix.parent.mkdir(parents=True, exist_ok=True)
+    finally:
+        os.umask(usual)
     with datadir.locked(prefix.with_suffix(".lock")):
         if (prefix / INSTALLED).exists():
             return
         print(f"Downloading PostgreSQL {major} and pgvector from conda-forge ...", file=sys.stderr)
-        # A process of its own takes the solver's memory and threads with it, and can have a
-        # umask under which the account that runs Postgres may read what it installs.
+        # A process of its own takes the solver's memory and threads with it.
         done = subprocess.run(
             [sys.executable, "-P", "-m", __name__, prefix, major],
             stdout=subprocess.PIPE,
             text=True,
-            umask=0o022,
+            umask=READABLE_BY_ALL,
         )
         if done.returncode:
             cause = " ".join(done.stdout.split())[:300] or f"exit status {done.returncode}"
