@@ -8,6 +8,7 @@ from django.db.models.expressions import Case, Expression, When
 from django.db.models.functions import Exp, Greatest, Least
 from django.db.models.lookups import GreaterThan, LessThan
 
+from memories import sweeps
 from memories.models import Memory
 from memories.vocabulary import State, Tier
 
@@ -60,3 +61,11 @@ def importance(now: datetime) -> Expression:
         default=F("importance") * Exp(-due),
         output_field=FloatField(),
     )
+
+
+def apply(now: datetime) -> int:
+    """Store the decay that is due on every memory, and return how many it changed."""
+    due = Memory.objects.alias(due=exponent(now)).filter(
+        DECAYING, due__gte=NEGLIGIBLE, importance__gt=0
+    )
+    return sweeps.update(due, importance=importance(now), decayed_until=now)

@@ -12,6 +12,8 @@ from memories.models import Memory
 from memories.models.memory import FULL_HEALTH
 
 HEALTH_GAIN = 10.0
+# A week costs a long-term memory 14, so the gain alone wouldn't keep one that is found weekly.
+LONG_TERM_AT_LEAST = 16.0
 FETCH_FIELDS = ("health", "access_count", "accessed_at", "last_recalled_at", "charged_until")
 
 
@@ -49,6 +51,7 @@ def _mark(due: dict[int, Memory], seqs: list[int], now: datetime, waiting: str) 
         "now": now,
         "today": now.date(),
         "gain": HEALTH_GAIN,
+        "at_least": LONG_TERM_AT_LEAST,
         "full": FULL_HEALTH,
         "durability": db.durability(),
     }

@@ -6,17 +6,17 @@ from datetime import timedelta
 from django.db import Error as DatabaseError
 from django.db.models import F, QuerySet
 from django.db.models.functions import Now
-from django_q.models import Schedule
+from django.utils import timezone
 
 from memories.health import DATABASE_AWAY, Check
 from memories.models import Discovery
-from tasks.models import TaskName, Worker
+from tasks.models import RunStatus, Task, TaskRun, Worker
 from tasks.runs import SILENCE
 
 # A dead worker counts towards the total for this long.
 MOURNING = timedelta(minutes=10)
-# Four ticks of the scheduler.
-OVERDUE = timedelta(minutes=2)
+# Time enough to repeat a lost tick.
+OVERDUE = timedelta(minutes=3)
 PROCESS_DIED = "The process ended unexpectedly."
 
 
@@ -68,14 +68,25 @@ def status() -> WorkerStatus:
     )
 
 
+def _tasks_stand_still() -> bool:
+    # After an outage every task is overdue, and during long runs the others must wait.
+    settled = _alive().filter(started_at__lt=Now() - OVERDUE).exists()
+    if not settled or TaskRun.objects.filter(status=RunStatus.RUNNING).exists():
+        return False
+    limit = timezone.now() - OVERDUE
+    return any(
+        task.ticked_at + timedelta(seconds=task.interval_secs) < limit
+        for task in Task.objects.all()
+        if task.ticked_at
+    )
+
+
 def check() -> Check:
-    overdue = Schedule.objects.filter(name__in=TaskName.values, next_run__lt=Now() - OVERDUE)
     try:
         if not (alive := _alive().count()):
             return Check(False, "No worker is running, so no task runs.")
-        # After an outage everything is overdue, until the scheduler's first tick.
-        if _alive().filter(started_at__lt=Now() - OVERDUE).exists() and overdue.exists():
-            return Check(False, "A worker is running, but its scheduler has stopped.")
+        if _tasks_stand_still():
+            return Check(False, "A worker is running, but its tasks are overdue.")
     except DatabaseError:
         return Check(False, DATABASE_AWAY)
     return Check(True, "1 worker is running." if alive == 1 else f"{alive} workers are running.")

@@ -1,5 +1,7 @@
 UPDATE remem_memory
-SET health = least(%(full)s, health + %(gain)s),
+SET health = least(%(full)s, greatest(
+        health + %(gain)s, CASE WHEN tier = 'long_term' THEN %(at_least)s::float8 END
+    )),
     found_on = %(today)s,
     last_recalled_at = %(now)s,
     charged_until = %(now)s
