@@ -173,7 +173,7 @@ class Server:
 def migrated_folder():
     template = Server()
     atexit.register(template.remove)
-    template.manage("migrate")
+    template.manage("migrate", "--skip-checks")
     return template.data_dir
 
 
