@@ -36,7 +36,7 @@ def install() -> None:
                 "schedule_type": Schedule.MINUTES,
                 "minutes": REPEAT_MINUTES,
                 "repeats": -1,
-                "next_run": task.ticked_at + timedelta(seconds=seconds),
+                "next_run": max(task.ticked_at + timedelta(seconds=seconds), now),
             }
             Schedule.objects.update_or_create(values, name=name)
 
