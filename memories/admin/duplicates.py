@@ -2,11 +2,13 @@
 
 import re
 from difflib import SequenceMatcher
+from functools import cached_property
 from typing import Any
 
 from django.contrib import messages
 from django.contrib.admin.views.main import ChangeList
 from django.core.exceptions import BadRequest
+from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, reverse
@@ -29,6 +31,8 @@ from memories.errors import NotFound
 DECIDE = ("memories.change_nearduplicate", CHANGE_MEMORIES)
 # Comparing takes time in the square of the length.
 COMPARED_CHARS = 1_500
+# Counting a pair means reading both of its memories, and nobody reviews more in one sitting.
+MOST_PAIRS = 500
 
 Marked = list[tuple[str, bool]]
 
@@ -60,6 +64,12 @@ def decide(request: HttpRequest, pair_id: int) -> HttpResponse:
     return back(request, reverse("admin:memories_nearduplicate_changelist"))
 
 
+class ClosestPairs(Paginator):
+    @cached_property
+    def count(self) -> int:
+        return len(self.object_list.values_list("id")[:MOST_PAIRS])
+
+
 class PairList(ChangeList):
     def get_results(self, request: HttpRequest) -> None:
         super().get_results(request)
@@ -84,10 +94,14 @@ class NearDuplicateAdmin(Section):
     change_list_template = "backoffice/duplicates.html"
     list_filter = (PairNamespaceFilter,)
     list_per_page = 10
+    paginator = ClosestPairs
     ordering = ("-cosine", "id")
 
     def routes(self) -> list[URLPattern]:
         return [self.route("<int:pair_id>/decide/", "decide", decide, ACT, *DECIDE)]
+
+    def list_context(self, request: HttpRequest) -> dict[str, Any]:
+        return {"most": MOST_PAIRS}
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
         require(request, VIEW_MEMORIES)

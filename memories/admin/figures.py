@@ -6,15 +6,16 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 
-from django.db.models import Count, DateField, F, Value
+from django.db.models import Count, DateField, F, Q, Value, Window
 from django.db.models.functions import Cast, Ceil
 
 from memories import forecast
 from memories.admin.charts import Bar, health_tone, scaled
 from memories.admin.outlook import AT_RISK
-from memories.models import Event, Memory
+from memories.models import Event, Memory, Namespace
+from memories.models.memory import lapsed
 from memories.templatetags.backoffice import memories_url
-from memories.vocabulary import ArchiveReason, EventType, Kind, Tier
+from memories.vocabulary import ArchiveReason, EventType, Kind, State, Tier
 
 DAYS = 30
 NAMESPACES = 5
@@ -35,25 +36,44 @@ def of_store(now: datetime) -> dict[str, Any]:
     groups = live.values_list("tier", "kind", Ceil(F("health") / Value(float(HEALTH_STEP))))
     rows = list(groups.annotate(count=Count("*")))
     tiers, kinds, steps = (_summed(rows, column) for column in range(3))
-    namespaces = Counter(dict(live.values_list("namespace").annotate(count=Count("*"))))
-    at_risk = forecast.forgotten_before(live, now + AT_RISK, now)
-    soonest = list(at_risk.order_by("forecast", "seq")[:SOONEST])
-    forecast.prepare(soonest, now)
+    namespaces, total = _live_by_namespace(now), tiers.total()
+    largest = namespaces.most_common(NAMESPACES)
+    at_risk, soonest = _at_risk(now)
     return {
-        "live": tiers.total(),
+        "live": total,
         "archived": Memory.objects.archived(now).count(),
-        "tiers": scaled(Bar(t.label, tiers[t], memories_url(tier=t)) for t in Tier),
-        "kinds": scaled(Bar(k.label, kinds[k], memories_url(kind=k)) for k in Kind),
+        "tiers": _shares("tier", [(*t, tiers[t[0]]) for t in Tier.choices], total),
+        "kinds": _shares("kind", [(*k, kinds[k[0]]) for k in Kind.choices], total),
         "namespace_count": len(namespaces),
-        "namespaces": scaled(
-            Bar(name, count, memories_url(namespace=name))
-            for name, count in namespaces.most_common(NAMESPACES)
-        ),
+        "namespaces": _shares("namespace", [(name, name, count) for name, count in largest], total),
         "health": _health(steps),
-        "at_risk": at_risk.count(),
+        "at_risk": at_risk,
         "soonest": soonest,
         "activity": _activity(now.date()),
     }
+
+
+def _shares(parameter: str, parts: Sequence[tuple[str, str, int]], total: int) -> list[Bar]:
+    bars = (Bar(label, count, memories_url(**{parameter: value})) for value, label, count in parts)
+    return scaled(bars, total)
+
+
+def _live_by_namespace(now: datetime) -> Counter[str]:
+    """What the search index holds, less the few that aren't live. That spares a scan."""
+    indexed = Counter(dict(Namespace.objects.values_list("name", "entries")))
+    superseded = Q(state=State.SUPERSEDED, superseded_by__isnull=False)
+    others = Memory.objects.filter(superseded | lapsed(now)).values_list("namespace")
+    return indexed - Counter(dict(others.annotate(count=Count("*"))))
+
+
+def _at_risk(now: datetime) -> tuple[int, list[Memory]]:
+    """How many there are and which go first, from one scan of narrow rows."""
+    doomed = forecast.forgotten_before(Memory.objects.live(now), now + AT_RISK, now)
+    first = doomed.annotate(count=Window(Count("*"))).order_by(F("forecast"), "seq")
+    counts = dict(first.values_list("id", "count")[:SOONEST])
+    memories = Memory.objects.in_bulk(counts)
+    forecast.prepare(memories.values(), now)
+    return max(counts.values(), default=0), [memories[id] for id in counts if id in memories]
 
 
 def _summed(rows: Sequence[tuple[Any, ...]], column: int) -> Counter[Any]:

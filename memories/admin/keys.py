@@ -32,7 +32,7 @@ def create(request: HttpRequest) -> HttpResponse:
         with form.showing_refusals():
             key, secret = keys.create_key(**form.values, now=timezone.now())
             # No redirect: the secret would have to wait in a cookie or the session.
-            context = {"key": key, "secret": secret, "shares": keys.shares(key)}
+            context: dict[str, Any] = {"key": key, "secret": secret, "shares": keys.shares(key)}
             return page(request, "key_created", title=f"The key for {key.actor}", **context)
     cancel = reverse("admin:memories_apikey_changelist")
     return page(request, "form", title="Add a key", form=form, verb="Create", back=cancel)
@@ -55,7 +55,7 @@ class KeyAdmin(Section):
     search_help_text = "Search by actor, or by the start of a key"
     list_display = ("owner", "role", "grants", "created", "last_used", "status")
     list_filter = (RoleFilter,)
-    ordering = (F("revoked_at").desc(nulls_first=True), "-created_at")  # type: ignore[assignment]
+    ordering = (F("revoked_at").desc(nulls_first=True), "-created_at")
 
     def routes(self) -> list[URLPattern]:
         return [

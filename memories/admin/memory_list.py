@@ -102,7 +102,7 @@ class MemoryAdmin(Memories):
 
     def with_id(self, request: HttpRequest, memories: Any) -> Any:
         """An id names one memory, so it is found in any state."""
-        return Memory.objects.all()
+        return Memory.objects.order_by("-seq")
 
     def with_words(self, request: HttpRequest, memories: Any, words: str) -> Any:
         # The search index ranks live memories only.

@@ -28,7 +28,7 @@ def show(request: HttpRequest, memory_id: UUID) -> HttpResponse:
     memory, now = Memory.objects.filter(pk=memory_id).first(), timezone.now()
     if memory is None:
         deletion = Event.objects.filter(memory_id=memory_id, type=EventType.DELETED).last()
-        return page(request, "memory_gone", 404, title="No such memory", deletion=deletion)
+        return page(request, "memory_gone", status=404, title="No such memory", deletion=deletion)
     return page(
         request,
         "memory",

@@ -29,7 +29,7 @@ def operator(request: HttpRequest) -> Caller:
 
 def allowed(request: HttpRequest, *permissions: str) -> bool:
     """As everywhere in Django's admin, whoever may change a thing may view it."""
-    has = request.user.has_perm  # type: ignore[union-attr]
+    has = request.user.has_perm
     return all(has(name) or has(name.replace(".view_", ".change_")) for name in permissions)
 
 
@@ -38,7 +38,9 @@ def require(request: HttpRequest, *permissions: str) -> None:
         raise PermissionDenied
 
 
-def page(request: HttpRequest, template: str, status: int = 200, **context: Any) -> HttpResponse:
+def page(
+    request: HttpRequest, template: str, /, *, status: int = 200, **context: Any
+) -> HttpResponse:
     context = {**request.admin_site.each_context(request), **context}  # type: ignore[attr-defined]
     return TemplateResponse(request, f"backoffice/{template}.html", context, status=status)
 
@@ -50,7 +52,7 @@ def back(request: HttpRequest, otherwise: str) -> HttpResponse:
     return HttpResponseRedirect(origin if ours else otherwise)
 
 
-class Section(admin.ModelAdmin):  # type: ignore[type-arg]
+class Section(admin.ModelAdmin):
     """A list and the pages in `routes`.
 
     Django's own add, change and delete pages are left out, since they would write rows behind

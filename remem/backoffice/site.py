@@ -5,7 +5,7 @@ from typing import Any
 from axes.models import AccessAttempt
 from django.contrib import admin, messages
 from django.contrib.auth.models import Group, User
-from django.core.exceptions import BadRequest, PermissionDenied
+from django.core.exceptions import BadRequest, PermissionDenied, ValidationError
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import include, path, reverse
@@ -70,7 +70,7 @@ def _answer(request: HttpRequest, view: Callable[[], HttpResponse]) -> HttpRespo
         return _problem(request, 400, "That didn't work", "Text can't hold a NUL character.")
     try:
         return view()
-    except BadRequest:
+    except (BadRequest, ValidationError):
         return _problem(request, 400, "That didn't work", "Reload the page and try again.")
     except PermissionDenied:
         advice = "Your login lacks the permission for this. An admin can grant it under Users."
@@ -85,7 +85,7 @@ def _answer(request: HttpRequest, view: Callable[[], HttpResponse]) -> HttpRespo
 
 
 def _problem(request: HttpRequest, status: int, title: str, advice: str) -> HttpResponse:
-    return page(request, "problem", status, title=title, advice=advice)
+    return page(request, "problem", status=status, title=title, advice=advice)
 
 
 site = Backoffice()

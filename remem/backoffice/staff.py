@@ -45,7 +45,7 @@ def _plain(field: Any) -> Any:
     return field
 
 
-class UserAdmin(auth.UserAdmin):  # type: ignore[type-arg]
+class UserAdmin(auth.UserAdmin):
     def formfield_for_manytomany(self, *args: Any, **kwargs: Any) -> Any:
         return _plain(super().formfield_for_manytomany(*args, **kwargs))
 
@@ -56,10 +56,10 @@ class GroupAdmin(auth.GroupAdmin):
 
 
 class FailedLoginAdmin(AccessAttemptAdmin):
-    list_display = ("username", "ip_address", "attempt_time", "failures_since_start")
-    list_filter = ()
-    date_hierarchy = None
-    actions = ()
+    list_display = ["username", "ip_address", "attempt_time", "failures_since_start"]
+    list_filter = []
+    date_hierarchy = None  # type: ignore[assignment]
+    actions = []
 
     def changelist_view(self, request: Any, extra_context: Any = None) -> Any:
         words = {

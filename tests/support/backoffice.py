@@ -1,0 +1,100 @@
+"""A logged-in user of the Backoffice, in process, who reads pages and submits their forms."""
+
+import re
+from html.parser import HTMLParser
+
+import pytest
+from django.contrib.auth.models import Permission, User
+from django.test import Client, TestCase
+
+MEMORIES = "/admin/memories/memory/"
+ARCHIVE = "/admin/archive/"
+RECALL = f"{MEMORIES}recall/"
+PAIRS = "/admin/memories/nearduplicate/"
+KEYS = "/admin/memories/apikey/"
+NAMESPACES = "/admin/memories/namespace/"
+PROFILES = "/admin/memories/profile/"
+TASKS = "/admin/tasks/task/"
+RUNS = "/admin/tasks/taskrun/"
+
+
+def page_of(memory):
+    return f"{MEMORIES}{memory['id']}/"
+
+
+class Page(HTMLParser):
+    """Its visible `text`, its `elements`, the memories `listed`, and what its `fields` hold."""
+
+    def __init__(self, response):
+        super().__init__()
+        self.response, self.status = response, response.status_code
+        self.html = response.content.decode()
+        self.elements, self.listed, self.fields, self._pieces = [], [], {}, []
+        self._open, self._select = ("", {}), None
+        self.feed(self.html)
+        self.text = re.sub(r"\s+", " ", " ".join(self._pieces))
+
+    def handle_starttag(self, tag, attrs):
+        self._open = tag, (attrs := dict(attrs))
+        self.elements.append(self._open)
+        if tag == "select":
+            self._select = attrs["name"]
+        elif tag == "option" and "selected" in attrs:
+            self.fields[self._select] = attrs["value"]
+        elif tag == "input" and "name" in attrs:
+            if attrs["type"] != "checkbox":
+                self.fields[attrs["name"]] = attrs.get("value", "")
+            elif "checked" in attrs:
+                self.fields[attrs["name"]] = "on"
+
+    def handle_endtag(self, tag):
+        self._open = "", {}
+
+    def handle_data(self, data):
+        self._pieces.append(data)
+        tag, attrs = self._open
+        if tag == "textarea":
+            self.fields[attrs["name"]] = data.removeprefix("\n")
+        elif attrs.get("class") == "words":
+            self.listed.append(data)
+
+    def values(self, tag, attribute):
+        return [
+            attrs[attribute] for each, attrs in self.elements if each == tag and attribute in attrs
+        ]
+
+
+class Staff:
+    """A superuser, unless the code names of `permissions` are given."""
+
+    def __init__(self, permissions=None, *, name="operator", **options):
+        self.user = User.objects.create_user(name, is_staff=True, is_superuser=permissions is None)
+        self.user.user_permissions.set(Permission.objects.filter(codename__in=permissions or ()))
+        self.client = Client(**options)
+        self.client.force_login(self.user, "django.contrib.auth.backends.ModelBackend")
+
+    def get(self, path, **params):
+        return Page(self.client.get(path, query_params=params or None, follow=True))
+
+    def post(self, path, **data):
+        with TestCase.captureOnCommitCallbacks(execute=True):
+            return Page(self.client.post(path, data, follow=True))
+
+    def submit(self, shown, **changes):
+        """Send a page's form as a browser would. A change to None unticks a box."""
+        fields = {**shown.fields, **changes}
+        data = {k: re.sub(r"\r?\n", "\r\n", str(v)) for k, v in fields.items() if v is not None}
+        request = shown.response.request
+        return self.post(f"{request['PATH_INFO']}?{request['QUERY_STRING']}", **data)
+
+    def fill(self, path, **changes):
+        return self.submit(self.get(path), **changes)
+
+    def act(self, action, memories, path=MEMORIES, **more):
+        ids = [memory["id"] for memory in memories]
+        return self.post(path, action=action, index=0, _selected_action=ids, **more)
+
+
+@pytest.fixture
+def staff(api):
+    return Staff()

@@ -1,0 +1,84 @@
+import pytest
+
+from memories.admin.duplicates import differences
+from memories.models import NearDuplicate
+from tasks import jobs
+from tests.support.backoffice import MEMORIES, PAIRS, RUNS, TASKS
+from tests.support.backoffice import staff as staff
+from tests.support.tasks import attempt_task, run_task, state_of
+
+
+def test_an_empty_dashboard_shows_how_to_add_the_first_memory(staff):
+    page = staff.get("/")
+    assert "remem demo" in page.text and "curl http://testserver/api/v1/memories" in page.text
+    assert "No worker is running" in page.text
+
+
+def test_the_dashboard_counts_what_is_live_and_what_happened(clock, api, staff):
+    api.store("Faint", health=8)
+    clock.advance(days=1)
+    run_task(api, "active_forgetting")
+    api.store_all(["Old city", "New city"], key="city", memory_type="long_term", namespace="acme")
+    api.store("Lapsed", ttl=1)
+    api.store("At risk", health=16)
+    api.ok("POST", f"memories/{api.store('Promoted')['id']}/promote")
+    api.delete(api.store("Archived")["id"])
+    clock.advance(seconds=2)
+    page = staff.get("/admin/")
+    store = page.response.context["store"]
+    assert (store["live"], store["archived"], store["at_risk"]) == (3, 2, 1)
+    assert page.listed == ["At risk"]
+    assert "Short-term 1 Long-term 2 Episodic 2 Semantic 1 default 2 acme 1" in page.text
+    assert [bar.count for bar in store["health"]] == [0, 1, 0, 0, 0, 0, 0, 0, 0, 2]
+    today = {series.name: series.bars[-1].count for series in store["activity"]}
+    assert today == {"Stored": 6, "Promoted": 1, "Archived": 1, "Forgotten": 1}
+
+
+def test_a_task_is_paused_resumed_and_queued_once(api, staff):
+    def expiry():
+        return api.ok("GET", "tasks")["tasks"][0]
+
+    staff.post(f"{TASKS}expire_short_term/pause/")
+    assert expiry()["is_paused"]
+    staff.post(f"{TASKS}expire_short_term/resume/")
+    assert not expiry()["is_paused"]
+    assert "Queued" in staff.post(f"{TASKS}expire_short_term/run/").text
+    assert "already queued or running" in staff.post(f"{TASKS}expire_short_term/run/").text
+
+
+def test_a_run_links_to_the_memories_that_it_changed(clock, api, staff):
+    api.store_all([{"content": "Brief", "ttl": 1}, "Lasting"])
+    clock.advance(seconds=2)
+    run = run_task(api, "expire_short_term")
+    page = staff.get(f"{RUNS}{run['id']}/")
+    [link] = [url for url in page.values("a", "href") if url.startswith(f"{MEMORIES}?")]
+    assert staff.get(link).listed == ["Brief"]
+
+
+def test_the_history_is_filtered_and_shows_the_error(api, staff, monkeypatch):
+    monkeypatch.setitem(jobs.JOBS, "cleanup_archived", lambda **_: 1 / 0)
+    run_task(api, "expire_short_term")
+    error = attempt_task(api, "cleanup_archived")["error"]
+    failed = staff.get(RUNS, status="failed").text
+    assert "Clean-up, run 1" in failed and error in failed and "Expiry, run 1" not in failed
+    assert "Clean-up, run 1" not in staff.get(RUNS, task="expire_short_term").text
+
+
+@pytest.mark.parametrize(
+    ("keep", "states"),
+    [("older", ["live", "merged"]), ("newer", ["merged", "live"]), ("both", ["live", "live"])],
+)
+def test_a_close_pair_is_settled_once(api, staff, keep, states):
+    pair = api.store_all(["The daily dose is 5 mg", "The daily dose is 50 mg"])
+    run_task(api, "discover_connections")
+    assert "<mark>50</mark>" in staff.get(PAIRS).html
+    decide = f"{PAIRS}{NearDuplicate.objects.get().id}/decide/"
+    assert "Nothing awaits review" in staff.post(decide, keep=keep).text
+    assert "settled meanwhile" in staff.post(decide, keep="older").text
+    assert [state_of(memory) for memory in pair] == states
+
+
+def test_the_marked_pieces_add_up_to_each_text():
+    older, newer = differences("is  allergic.\nYes", "is not allergic")
+    assert "".join(piece for piece, _ in older) == "is  allergic.\nYes"
+    assert [piece.strip() for piece, differs in newer if differs] == ["not"]
