@@ -113,3 +113,9 @@ def test_the_more_important_of_equals_wins(api):
 
 def test_an_empty_store_finds_nothing(api):
     assert [api.found("x", search_type=search_type) for search_type in EVERY_TYPE] == [[]] * 3
+
+
+def test_a_date_in_the_query_picks_one_among_many_alike(api):
+    api.store_all([f"Parcel {n + 100} arrived" for n in range(400)])
+    api.store("Parcel 777 arrived late", created_at="2024-03-05T10:00:00Z")
+    assert api.recalled("Which parcel arrived on 5 March 2024?")[0] == "Parcel 777 arrived late"

@@ -3,8 +3,8 @@
 Postgres hands over each list as one packed value, so Python does no work per row.
 """
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 from pgvector import HalfVector
 
 from memories import db
-from memories.search import neighbours
+from memories.search import neighbours, postings
 from memories.search.embedders.base import Vectors
-from memories.search.entries import ENTRY, term_key
-from memories.search.ranking import Pool
-from memories.search.ranking.first_pass import K1, B
+from memories.search.entries import ENTRY
+from memories.search.postings import Numbers, Postings
+from memories.search.ranking import Pool, Query
 from memories.search.scope import Scope
 
 # From a large scope: how many come from each of vectors and keywords, how many of each bring
@@ -24,94 +24,84 @@ from memories.search.scope import Scope
 CANDIDATES = 100
 WITH_NEIGHBOURS = 20
 SAMPLE = 100
-# A commoner term still counts in full for every candidate, but proposes only this many.
-POSTINGS_PER_TERM = 3_000
+# As many again come from the dates that the query names, and the time just after.
+TOLD_AFTER_SECS = 3 * 86_400
 
 DISTANCE = np.dtype([("seq", ">i8"), ("distance", ">f4")])
-Seqs = NDArray[np.int64]
-
-
-@dataclass(frozen=True, slots=True)
-class Postings:
-    """The memories that hold one term, in the namespaces and whether or not they pass."""
-
-    seqs: Seqs
-    frequencies: NDArray[np.int64]
-    lengths: NDArray[np.int64]
-    holders: float
-
-    @classmethod
-    def unpacked(cls, packed: bytes | None, holders: float = 0) -> "Postings":
-        numbers = np.frombuffer(packed or b"", ">i8").astype(np.int64)
-        return cls(numbers >> 24, numbers >> 16 & 255, numbers & 65_535, holders)
+TRAITS = ("length", "thread", "turn", "author", "created_at", "traits", "fingerprint")
 
 
 def gather(
-    scope: Scope, terms: Sequence[str], vector: Vectors | None, *, limit: int, also: Collection[int]
-) -> tuple[Seqs, Pool]:
-    """The pool for a query, and the `seq` of each row in rising order. It includes `also`, as far as those pass."""
-    keys = [term_key(term) for term in terms]
-    # With no vector, keywords are all there is, so none may be left out.
-    everything = scope.is_small or vector is None
-    postings = _postings(scope, keys, None if everything else POSTINGS_PER_TERM)
-    if scope.is_small and scope.filtered is None:
-        return _load(scope, None, vector, postings, postings)
+    scope: Scope, query: Query, vector: Vectors | None, *, limit: int, also: Collection[int]
+) -> tuple[Numbers, Pool]:
+    """The pool for a query, and the `seq` of each row in rising order.
+
+    It includes the memories in `also`, as far as they pass.
+    """
+    lists = scope.postings
+    if scope.packed is not None:
+        distances = _distances(
+            scope, vector, "namespace = ANY (%(ids)s::int[]) AND model = %(model)s"
+        )
+        return _pool(scope, scope.packed, lists, distances)
 
     sample = None
     if (members := scope.few_that_pass()) is None:
-        members, sample = _likely(scope, postings, vector, max(CANDIDATES, limit), also)
-    complete = all(len(term.seqs) == term.holders for term in postings)
-    exact = postings if complete else _postings_of(members, keys, postings)
-    return _load(scope, members, vector, postings, exact, sample)
+        if vector is None and not lists.complete:
+            # Keywords are all there is to go by, so none may be left out.
+            lists = postings.all_of(query.terms, scope.ids)
+        members, sample = _likely(scope, query, lists, vector, max(CANDIDATES, limit), also)
+    seqs = db.array(members)
+    params = {**postings.params(query.terms), "seqs": seqs, "with_postings": not lists.complete}
+    [(packed, exact)] = db.rows(db.sql("members"), params)
+    # Adding 0 keeps the plan on the index by `seq`.
+    distances = _distances(
+        scope, vector, "seq = ANY (%(seqs)s::bigint[]) AND model + 0 = %(model)s", seqs=seqs
+    )
+    if not lists.complete:
+        # These carry the term's place where the others carry the length.
+        own = Postings.unpacked(exact, [], [])
+        lists = replace(own, terms=own.lengths, holders=lists.holders)
+    return _pool(scope, packed or b"", lists, distances, sample)
 
 
-def _postings(scope: Scope, keys: list[int], most: int | None) -> list[Postings]:
-    if not keys:
-        return []
-    params = {"ids": db.array(scope.ids), "terms": db.array(keys), "most": most}
-    found = {term: rest for term, *rest in db.rows(db.sql("postings"), params)}
-    return [Postings.unpacked(*found.get(key, [None])) for key in keys]
-
-
-def _postings_of(seqs: list[int], keys: list[int], partial: list[Postings]) -> list[Postings]:
-    """The postings of `seqs`, read anew for the terms whose lists were cut short."""
-    cut = [key for key, term in zip(keys, partial, strict=True) if len(term.seqs) != term.holders]
-    params = {"seqs": db.array(seqs), "terms": db.array(cut)}
-    found = dict(db.rows(db.sql("postings_of"), params))
-    return [
-        Postings.unpacked(found.get(key)) if key in cut else term
-        for key, term in zip(keys, partial, strict=True)
-    ]
+def _distances(
+    scope: Scope, vector: Vectors | None, which: str, **more: str
+) -> Callable[[], list[Any]]:
+    if vector is None:
+        return lambda: [(None,)]
+    params = {"ids": db.array(scope.ids), "model": scope.model, "vector": HalfVector(vector)}
+    return db.send(db.sql("distances").format(which=which), params | more)
 
 
 def _likely(
-    scope: Scope, postings: list[Postings], vector: Vectors | None, count: int, also: Collection[int]
+    scope: Scope,
+    query: Query,
+    lists: Postings,
+    vector: Vectors | None,
+    count: int,
+    also: Collection[int],
 ) -> tuple[list[int], list[int]]:
     """The members of a large scope's pool, and those of them that are the sample."""
-    by_words = _best_by_words(scope, postings, count)
-    by_meaning = [] if vector is None else list(neighbours.nearest(scope, vector, count))
+    nearest = dict if vector is None else neighbours.seek(scope, vector, count)
+    by_words = _first_that_pass(scope, lists.best_first(scope.entries, scope.mean_length), count)
+    by_meaning = list(nearest())
     params = {
         **scope.params(),
         "leaders": db.array({*by_words[:WITH_NEIGHBOURS], *by_meaning[:WITH_NEIGHBOURS]}),
         "also": db.array(also),
         "sample": SAMPLE,
+        "names": scope.names,
+        "starts": [period.start for period in query.periods],
+        "ends": [period.end + TOLD_AFTER_SECS for period in query.periods],
+        "dated": CANDIDATES,
     }
     statement = db.sql("surroundings").format(passes=scope.condition("entry"))
     [(around, sample)] = db.rows(statement, params, keep_plan=scope.filtered is None)
     return sorted({*by_words, *by_meaning, *around, *sample}), sample
 
 
-def _best_by_words(scope: Scope, postings: list[Postings], count: int) -> list[int]:
-    if not postings:
-        return []
-    weights = [
-        np.log1p((scope.entries - term.holders + 0.5) / (term.holders + 0.5))
-        * term.frequencies
-        / (term.frequencies + K1 * (1 - B + B * term.lengths / scope.mean_length))
-        for term in postings
-    ]
-    seqs, places = np.unique(np.concatenate([term.seqs for term in postings]), return_inverse=True)
-    ranked = seqs[np.argsort(np.bincount(places, np.concatenate(weights)), kind="stable")[::-1]]
+def _first_that_pass(scope: Scope, ranked: Numbers, count: int) -> list[int]:
     best: list[int] = []
     start, step = 0, count + count // 5
     while len(best) < count and start < len(ranked):
@@ -122,47 +112,41 @@ def _best_by_words(scope: Scope, postings: list[Postings], count: int) -> list[i
     return best[:count]
 
 
-def _load(
+def _pool(
     scope: Scope,
-    members: list[int] | None,
-    vector: Vectors | None,
-    postings: list[Postings],
-    exact: list[Postings],
+    packed: bytes,
+    lists: Postings,
+    distances: Callable[[], list[Any]],
     sample: list[int] | None = None,
-) -> tuple[Seqs, Pool]:
-    params: dict[str, Any] = {**scope.params(), "vector": None if vector is None else HalfVector(vector)}
-    if members is None:
-        [(packed, distances)] = db.rows(db.sql("pool_of_namespaces"), params)
-    else:
-        params["seqs"] = db.array(members)
-        [(packed, distances)] = db.rows(db.sql("pool_of_members"), params)
-    entries = np.frombuffer(packed or b"", ENTRY)
-    entries = entries.take(entries["seq"].argsort(kind="stable"))
-    seqs = np.ascontiguousarray(entries["seq"])
+) -> tuple[Numbers, Pool]:
+    entries = np.frombuffer(packed, ENTRY)
+    order = entries["seq"].argsort(kind="stable")
+    seqs = entries["seq"].take(order)
+    traits = {name: entries[name].take(order) for name in TRAITS}
 
-    passages = np.frombuffer(distances or b"", DISTANCE)
+    frequencies = np.zeros((len(lists.holders), len(seqs)), np.float32)
+    places, present = places_of(seqs, lists.seqs)
+    frequencies[lists.terms[present], places] = lists.frequencies[present]
+
+    # Last, since Postgres has been working them out meanwhile.
+    passages = np.frombuffer(distances()[0][0] or b"", DISTANCE)
     cosines = np.full(len(seqs), np.nan, np.float32)
     places, present = places_of(seqs, passages["seq"].astype(np.int64))
     np.fmax.at(cosines, places, -passages["distance"].astype(np.float32)[present])
 
-    frequencies = np.zeros((len(exact), len(seqs)), np.float32)
-    for row, term in zip(frequencies, exact, strict=True):
-        places, present = places_of(seqs, term.seqs)
-        row[places] = term.frequencies[present]
-    traits = ("length", "thread", "turn", "author", "created_at", "traits", "fingerprint")
     return seqs, Pool(
-        **{name: np.ascontiguousarray(entries[name]) for name in traits},
+        **traits,
         cosine=cosines,
         frequencies=frequencies,
-        holders=np.array([min(term.holders, scope.entries) for term in postings], np.float32),
+        holders=np.minimum(lists.holders, scope.entries).astype(np.int64),
         total=scope.entries,
         mean_length=scope.mean_length,
         sample=None if sample is None else np.isin(seqs, sample),
-        namespace=entries["namespace"] if len(scope.ids) > 1 else None,
+        namespace=entries["namespace"].take(order) if len(scope.ids) > 1 else None,
     )
 
 
-def places_of(seqs: Seqs, wanted: Seqs) -> tuple[Any, NDArray[np.bool_]]:
+def places_of(seqs: Numbers, wanted: Numbers) -> tuple[Any, NDArray[np.bool_]]:
     """Where those of `wanted` that are among the sorted `seqs` stand, and which they are."""
     if not len(seqs):
         return seqs, np.zeros(len(wanted), np.bool_)

@@ -96,7 +96,7 @@ def _rank(
     vector = None if asked is None else asked.vectors[0]
     judged = finalists.judgments(within, vector) if hybrid and vector is not None else {}
     also = search.related.union(judged)
-    seqs, pool = candidates.gather(within, query.terms, vector, limit=search.limit, also=also)
+    seqs, pool = candidates.gather(within, query, vector, limit=search.limit, also=also)
     if not len(seqs):
         return {}
     include = candidates.places_of(seqs, np.fromiter(also, np.int64))[0].tolist() if also else []

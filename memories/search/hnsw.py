@@ -21,10 +21,10 @@ def name_of(model: int) -> str:
     return f"passage_hnsw_{model}"
 
 
-def _validity(name: str) -> bool | None:
-    """Whether the index is usable, or None if there is none."""
-    statement = "SELECT indisvalid FROM pg_index WHERE indexrelid = to_regclass(%(name)s)"
-    return next((valid for (valid,) in db.rows(statement, {"name": name})), None)
+def is_usable(model: int) -> bool:
+    """Whether the model has an index, and its build was finished."""
+    statement = "SELECT 1 FROM pg_index WHERE indexrelid = to_regclass(%(name)s) AND indisvalid"
+    return bool(db.rows(statement, {"name": name_of(model)}))
 
 
 def _execute(statement: str) -> None:
@@ -41,7 +41,7 @@ def grow(model: int, dimensions: int) -> None:
     if not ids or dimensions > MOST_DIMENSIONS:
         return
     name = name_of(model)
-    exists = _validity(name)
+    exists = is_usable(model)
     # Adding to an index takes milliseconds a row, and an edit of that row would have to wait.
     params = {"ids": db.array(ids), "model": model, "count": 50 if exists else 5_000}
     # Only those that wait now, so that steady writing can't keep a warm from ending.
@@ -74,7 +74,7 @@ def rebuild_worn() -> None:
     """
     for model in worn():
         name = name_of(model.id)
-        if _validity(name):
+        if is_usable(model.id):
             for leftover in ("ccnew", "ccold"):
                 _execute(f"DROP INDEX CONCURRENTLY IF EXISTS {name}_{leftover}")
             _execute(f"REINDEX INDEX CONCURRENTLY {name}")
