@@ -7,7 +7,7 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from memories import curation, feedback, graph, keys, listing, recall, remember, use
+from memories import curation, feedback, forecast, graph, keys, listing, recall, remember, use
 from memories.access import Caller
 from memories.api.serializers import memories as shapes
 from memories.api.serializers import operating
@@ -23,6 +23,7 @@ EPOCH = datetime.fromtimestamp(0, UTC)
 
 
 def shown(memories: Sequence[Memory], by: Caller, with_connections: bool = False) -> list[Values]:
+    forecast.prepare(memories, timezone.now())
     answers = [show(shapes.Memory, memory) for memory in memories]
     if with_connections:
         connections = graph.connections_of(memories, by=by, now=timezone.now())
@@ -51,8 +52,10 @@ def page(options: Values, by: Caller) -> Values:
 def search(request: Values, by: Caller) -> Values:
     options = _picked(request, "query", "search_type", "limit", "related_to")
     found = recall.search(**options, filters=Filters.among(request), by=by, now=timezone.now())
+    memories = shown([hit.memory for hit in found.hits], by)
     results = [
-        {"memory": show(shapes.Memory, hit.memory), "score": hit.score} for hit in found.hits
+        {"memory": memory, "score": hit.score}
+        for memory, hit in zip(memories, found.hits, strict=True)
     ]
     return {"results": results, "total": len(results), **_if("degraded", found.degraded)}
 
@@ -66,8 +69,8 @@ def related(memory_id: UUID, options: Values, by: Caller) -> Values:
         now=timezone.now(),
     )
     pairs = [
-        {"memory": show(shapes.Memory, memory), "connection": show(shapes.Connection, connection)}
-        for memory, connection in found
+        {"memory": memory, "connection": show(shapes.Connection, connection)}
+        for memory, (_, connection) in zip(shown([m for m, _ in found], by), found, strict=True)
     ]
     return {"memory_id": memory_id, "related": pairs}
 

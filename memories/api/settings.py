@@ -31,6 +31,8 @@ SPECTACULAR_SETTINGS: dict[str, Any] = {
         "Tier": "memories.vocabulary.Tier",
         "Kind": "memories.vocabulary.Kind",
         "TierOrKind": "memories.vocabulary.TIERS_AND_KINDS",
+        "RunStatus": "tasks.models.RunStatus",
+        "RunTrigger": "tasks.models.Trigger",
         "EventType": "memories.vocabulary.EventType",
     },
 }
