@@ -148,7 +148,7 @@ class Many(serializers.ListField):
                 if len(errors) == self.MOST_WRONG:
                     break
         if errors:
-            raise ValidationError(errors)  # type: ignore[arg-type]
+            raise ValidationError(errors)
         return items
 
 
