@@ -6,7 +6,7 @@ from django.db.migrations.loader import MigrationLoader
 
 # What is bound to one installation's signing key, or over within minutes.
 APPS_LEFT_OUT = {"axes", "sessions"}
-TABLES_LEFT_OUT = {"remem_signingkey", "django_q_ormq", "django_q_task"}
+TABLES_LEFT_OUT = {"remem_signingkey", "remem_worker", "django_q_ormq", "django_q_task"}
 
 
 def applied(loader: MigrationLoader) -> list[str]:
@@ -26,7 +26,7 @@ def all_known(loader: MigrationLoader, migrations: Collection[str]) -> bool:
 
 def tables(loader: MigrationLoader, among: list[tuple[str, str]]) -> list[str]:
     """The tables that exist once the migrations `among` have been applied."""
-    models = loader.project_state(among).apps.get_models(include_auto_created=True)  # type: ignore[arg-type]
+    models = loader.project_state(among).apps.get_models(include_auto_created=True)
     return sorted({model._meta.db_table for model in models})
 
 

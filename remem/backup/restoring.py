@@ -103,7 +103,7 @@ def settle() -> None:
     registry.sync()
     with connection.cursor() as cursor:
         tables = connection.introspection.django_table_names(only_existing=True)
-        cursor.execute(SQL("ANALYZE {}").format(sql.names(tables)))  # type: ignore[arg-type]
+        cursor.execute(SQL("ANALYZE {}").format(sql.names(tables)))
     for model in EmbeddingModel.objects.all():
         if dimensions := registry.dimensions(model):
             hnsw.grow(model.id, dimensions)

@@ -1,18 +1,16 @@
 """`remem backup` and `remem restore`."""
 
 import argparse
-import json
-import os
 import sys
-import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
 from remem import config
 from remem.backup import archive
 from remem.backup.manifest import Manifest
+from remem.cli import output
 from remem.cli.store import add_store_options, open_store
 from remem.errors import Failure
 
@@ -27,7 +25,7 @@ def register(subparsers: Any) -> None:
     ):
         parser = subparsers.add_parser(name, help=summary)
         parser.add_argument("file", metavar="FILE", help=f"or {STREAM} for {stream}")
-        parser.add_argument("--json", action="store_true", help="report as JSON")
+        output.add_json_option(parser)
         add_store_options(parser)
         parser.set_defaults(run=run)
 
@@ -40,9 +38,10 @@ def back_up(args: argparse.Namespace) -> None:
         from remem.backup.taking import Backup
 
         with closing(Backup(timezone.now())) as backup:
-            file.writelines(_with_progress(backup, len, "Written"))
+            file.writelines(_with_progress(backup, len, "Writing"))
     if args.file != STREAM:
-        _report(args, backup.manifest, f"Backed up {_memories(backup.manifest)} to {args.file}.")
+        memories = output.counted(backup.manifest.memories)
+        _report(args, backup.manifest, f"Backed up {memories} to {args.file}.")
 
 
 def restore(args: argparse.Namespace) -> None:
@@ -54,14 +53,13 @@ def restore(args: argparse.Namespace) -> None:
         loaded = open_store(args)
         from remem.backup import restoring
 
-        restoring.load(manifest, _with_progress(members, lambda part: len(part.data), "Loaded"))
+        restoring.load(manifest, _with_progress(members, lambda part: len(part.data), "Loading"))
     with _failing_as("The backup is restored, but its indexes are left for the server to build"):
         bootstrap.prepare_schema(loaded)
-        _show("Building indexes ...")
-        restoring.settle()
-        _show("")
+        with output.progress("Building indexes ...", bar_format="{desc}"):
+            restoring.settle()
     sentence = (
-        f"Restored {_memories(manifest)} as of {manifest.created_at}."
+        f"Restored {output.counted(manifest.memories)} as of {manifest.created_at}."
         " The keys and logins are now those of the backup."
     )
     _report(args, manifest, sentence)
@@ -97,49 +95,25 @@ def _opened(name: str) -> IO[bytes]:
     return sys.stdin.buffer if name == STREAM else Path(name).open("rb")
 
 
-@contextmanager
-def _created(name: str) -> Iterator[IO[bytes]]:
-    """A file for its owner alone, which takes its name only once it is whole and on disk."""
-    if name == STREAM:
-        if sys.stdout.isatty():
-            raise Failure("A backup is not text. Redirect it, or name a file.")
-        yield sys.stdout.buffer
-        sys.stdout.buffer.flush()
-        return
-    target = Path(name).resolve()
-    if target.exists() and not target.is_file():
-        raise Failure(f"{name} is not a file. Name one, such as remem.tar.gz.")
-    descriptor, draft = tempfile.mkstemp(".partial", f"{target.name}.", target.parent)
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file)
-        Path(draft).replace(target)
-    finally:
-        Path(draft).unlink(missing_ok=True)
+def _created(name: str) -> AbstractContextManager[IO[bytes]]:
+    if name != STREAM:
+        return output.whole_file(name)
+    if sys.stdout.isatty():
+        raise Failure("A backup is not text. Redirect it, or name a file.")
+    return sys.stdout.buffer
 
 
-def _with_progress(pieces: Iterable[T], size: Callable[[T], int], verb: str) -> Iterator[T]:
-    done = 0
-    try:
+def _with_progress(pieces: Iterable[T], size: Callable[[T], int], label: str) -> Iterator[T]:
+    with output.progress(label, unit="B", unit_scale=True) as bar:
         for piece in pieces:
             yield piece
-            done += size(piece)
-            _show(f"{verb} {done / 1e6:,.0f} MB ...")
-    finally:
-        _show("")
-
-
-def _show(progress: str) -> None:
-    if sys.stderr.isatty():
-        print(f"\r\033[K{progress}", end="", file=sys.stderr, flush=True)
-
-
-def _memories(manifest: Manifest) -> str:
-    return "1 memory" if manifest.memories == 1 else f"{manifest.memories:,} memories"
+            bar.update(size(piece))
 
 
 def _report(args: argparse.Namespace, manifest: Manifest, sentence: str) -> None:
-    facts = {"file": args.file, "memories": manifest.memories, "created_at": manifest.created_at}
-    print(json.dumps(facts) if args.json else sentence)
+    if args.json:
+        output.print_json(
+            {"file": args.file, "memories": manifest.memories, "created_at": manifest.created_at}
+        )
+    else:
+        print(output.plain(sentence))
