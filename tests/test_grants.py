@@ -1,0 +1,327 @@
+"""No key sees or changes anything outside its grants, by any route, tool or resource.
+
+The walk takes these from the running server, and finds in their schemas each place that names a
+memory or a namespace. It makes a call that works, then puts a stranger's name in each place.
+"""
+
+import copy
+import json
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import pytest
+
+from tests.support.faults import connect
+from tests.support.server import Server
+
+SECRET = "zanzibar"
+# Its name is close to each of the grants, and matches none.
+THEIRS, GRANTS = "john-doe", ["john", "john_doe", "john:*", "John-Doe", "john-doe:*", "local"]
+OWN = "john"
+PUBLIC, READ, WRITE, ADMIN = "public", "read", "write", "admin"
+
+# In a call, "<one>" and "<two>" stand for new, connected memories of the caller's own.
+ASK = {"query": f"Who went to {SECRET.upper()}?"}
+NOTE = {"content": "A note"}
+BY_ID = {"path": {"id": "<one>"}}
+ENDS = {"source_id": "<one>", "target_id": "<two>"}
+FEEDBACK = {"target_id": "<one>", "signal": "useful", **ASK}
+PRUNE = {"namespace": OWN, "min_salience": 1}
+EVENT = {"type": "edited", "at": "2026-01-01", "actor": OWN}
+EXPORTED = {
+    **{"id": "<one>", "namespace": OWN, "content": "Mine now", "history": [EVENT]},
+    **{"memory_type": "long_term", "kind": "semantic", "tags": [], "properties": {}},
+    **{"state": "archived", "archive_reason": "merged"},
+    **dict.fromkeys(("salience", "importance", "decay_factor", "health"), 1),
+    **dict.fromkeys(("emotional_valence", "arousal", "access_count"), 0),
+    **dict.fromkeys(("auto_forget", "pinned", "keep_apart"), False),
+    **dict.fromkeys(("created_at", "updated_at", "accessed_at"), "2026-01-01"),
+    **dict.fromkeys(("decayed_until", "archived_at"), "2026-01-01"),
+}
+LINK = {"relationship_type": "part_of", "strength": 1, "discovered": False}
+IMPORT = {
+    "entities": [{"name": "Lisbon"}],
+    "rows": [{**NOTE, "import_id": "1"}],
+    "memories": [EXPORTED],
+    "histories": [{"id": "<one>", "namespace": OWN, "offset": 1, "history": [EVENT]}],
+    "connections": [
+        {
+            **ENDS,
+            **LINK,
+            "source_namespace": OWN,
+            "target_namespace": OWN,
+            "created_at": "2026-01-01",
+        }
+    ],
+}
+# What needs an admin is tried with every lesser key, so it needs no call that works.
+ROUTES = {
+    "get_health": (PUBLIC, {}),
+    "get_readiness": (PUBLIC, {}),
+    "get_deep_health": (READ, {}),
+    "get_stats": (READ, {}),
+    "list_models": (READ, {}),
+    "list_namespaces": (READ, {}),
+    "list_connections": (READ, {}),
+    "list_memories": (READ, {"query": {"include_connections": True}}),
+    "get_memory": (READ, {**BY_ID, "query": {"include_connections": True}}),
+    "get_memory_history": (READ, BY_ID),
+    "find_related": (READ, {**BY_ID, "query": {"depth": 5}}),
+    "search_memories": (READ, {"body": ASK}),
+    "recall": (READ, {"body": ASK}),
+    "export_memories": (READ, {}),
+    "import_memories": (WRITE, {"body": IMPORT}),
+    "store_memory": (WRITE, {"body": NOTE}),
+    "store_memories": (WRITE, {"body": {"memories": [NOTE]}}),
+    "remember": (WRITE, {"body": {"content": ASK["query"], "include_similar": True}}),
+    "update_memory": (WRITE, {**BY_ID, "body": NOTE}),
+    "patch_memory": (WRITE, {**BY_ID, "body": NOTE}),
+    "delete_memory": (WRITE, {**BY_ID, "query": {"hard": True}}),
+    "promote_memory": (WRITE, BY_ID),
+    "restore_memory": (WRITE, BY_ID),
+    "feedback": (WRITE, {"body": FEEDBACK}),
+    "prune": (WRITE, {"body": PRUNE}),
+    "create_connection": (WRITE, {"body": ENDS}),
+    "delete_connection": (WRITE, {"path": ENDS}),
+    **dict.fromkeys(
+        (
+            *("vacuum", "take_backup", "get_metrics", "erase_namespace"),
+            *("list_tasks", "run_task", "get_task_history", "pause_task", "resume_task"),
+            *("list_keys", "create_key", "revoke_key"),
+            *("list_profiles", "create_profile", "get_profile", "get_memory_posterior"),
+            *("list_bindings", "create_binding", "delete_binding", "delete_binding_of_actor"),
+        ),
+        (ADMIN, {}),
+    ),
+}
+MEMORY = {"memory_id": "<one>"}
+TOOLS = {
+    "recall": (READ, ASK),
+    "search_memories": (READ, ASK),
+    "list_recent_memories": (READ, {}),
+    "get_memory": (READ, {**MEMORY, "include_connections": True}),
+    "find_related": (READ, {**MEMORY, "depth": 5}),
+    "remember": (WRITE, {"content": ASK["query"]}),
+    "store_memory": (WRITE, NOTE),
+    "update_memory": (WRITE, {**MEMORY, **NOTE}),
+    "delete_memory": (WRITE, {**MEMORY, "hard_delete": True}),
+    "promote_to_longterm": (WRITE, MEMORY),
+    "feedback": (WRITE, FEEDBACK),
+    "prune": (WRITE, PRUNE),
+    "vacuum": (ADMIN, {}),
+}
+# A tool's error has no status, so tell it by its words.
+MCP_STATUS = {"no grant": 403, "the role": 403, "there is no memory": 404}
+
+
+@dataclass
+class Door:
+    name: str
+    role: str
+    call: dict
+    schema: dict
+    # Takes an HTTP client and a call, and returns the status and the text.
+    send: Callable
+
+
+class World:
+    def __init__(self, server):
+        self.server, self.admin = server, server.client()
+        self.keys = {
+            role: server.client(self.post("/keys", actor=OWN, role=role, namespaces=GRANTS)["key"])
+            for role in (READ, WRITE)
+        }
+        self.nobody = server.client("no-such-key")
+        extraction = {"entities": [{"name": SECRET}]}
+        theirs = {"namespace": THEIRS, "tags": [SECRET], "graph_extraction": extraction}
+        superseded, live, archived = (
+            self.post("/memories", content=f"{who} went to {SECRET}", key=key, **theirs)["id"]
+            for who, key in (("Ann", "trip"), ("Bo", "trip"), ("Cy", None))
+        )
+        self.admin.delete(f"/memories/{archived}")
+        self.theirs = [live, superseded, archived]
+
+    def post(self, path, **body):
+        return self.admin.post(path, json=body).raise_for_status().json()
+
+    def prepared(self, call):
+        """The call on new memories, which an admin has connected to the stranger's too."""
+        one, two = (self.post("/memories", **NOTE, namespace=OWN)["id"] for _ in "12")
+        for source, target in ((one, two), (one, self.theirs[0]), (self.theirs[0], two)):
+            self.post(
+                "/connections", source_id=source, target_id=target, relationship_type="similar_to"
+            )
+        return json.loads(json.dumps(call).replace("<one>", one).replace("<two>", two))
+
+    def their_rows(self):
+        theirs = "(SELECT id FROM remem_memory WHERE namespace = %(name)s)"
+        tables = {
+            **dict.fromkeys(("memory", "event", "question"), "namespace = %(name)s"),
+            **dict.fromkeys(("feedback", "memory_posterior"), f"memory_id IN {theirs}"),
+            "connection": f"source_id IN {theirs} AND target_id IN {theirs}",
+        }
+        with connect(self.server) as database:
+            return [
+                set(
+                    database.execute(f"SELECT r::text FROM remem_{t} r WHERE {c}", {"name": THEIRS})
+                )
+                for t, c in tables.items()
+            ]
+
+    def status(self, door, client, call):
+        """Of an answer that must tell nothing of the stranger's which the call didn't say."""
+        status, text = door.send(client, call)
+        for private in (SECRET, f'"{THEIRS}"', *self.theirs):
+            assert private not in text or private in json.dumps(call), (door.name, call, text)
+        return status
+
+    def try_all_of(self, door):
+        call = self.prepared(door.call)
+        if door.role == PUBLIC:
+            assert self.status(door, self.nobody, call) == 200
+            return
+        assert self.status(door, self.nobody, call) == 401, door.name
+        for role in {READ: [], WRITE: [READ], ADMIN: [READ, WRITE]}[door.role]:
+            assert self.status(door, self.keys[role], call) == 403, (door.name, role)
+        if door.role == ADMIN:
+            return
+        key = self.keys[door.role]
+        for place in places(door.schema):
+            if place[-1].endswith("namespace"):
+                assert self.status(door, key, put(call, place, THEIRS)) == 403, (door.name, place)
+                assert self.status(door, key, put(call, place, "*")) in (200, 422), door.name
+            else:
+                # An import brings its own ids, and gets another in place of one that is taken.
+                expected = (200, 422) if door.name == "import_memories" else (404,)
+                for memory in self.theirs:
+                    status = self.status(door, key, put(call, place, memory))
+                    assert status in expected, (door.name, place)
+        # With no worker running, the deep check rightly finds fault.
+        expected = (503,) if door.name == "get_deep_health" else (200, 201)
+        assert self.status(door, key, call) in expected, door.name
+
+
+def places(schema, path=()):
+    """The paths within a call that take a namespace, or a memory's id."""
+    name = str(path[-1]) if path else ""
+    is_id = schema.get("format") == "uuid" or re.fullmatch("((memory|source|target)_)?id", name)
+    if is_id or name.endswith("namespace"):
+        return [path]
+    inner = [(each, path) for key in ("allOf", "anyOf", "oneOf") for each in schema.get(key, ())]
+    inner += [(each, (*path, key)) for key, each in schema.get("properties", {}).items()]
+    inner += [(schema["items"], (*path, 0))] if "items" in schema else []
+    return [place for each in inner for place in places(*each)]
+
+
+def put(call, place, value):
+    changed = inner = copy.deepcopy(call)
+    for step in place[:-1]:
+        inner = inner[step] if isinstance(step, int) else inner.setdefault(step, {})
+    inner[place[-1]] = value
+    return changed
+
+
+def inlined(part, schemas):
+    if isinstance(part, list):
+        return [inlined(each, schemas) for each in part]
+    if not isinstance(part, dict):
+        return part
+    if "$ref" in part:
+        return inlined(schemas[part["$ref"].rpartition("/")[2]], schemas)
+    return {key: inlined(each, schemas) for key, each in part.items()}
+
+
+def route(method, path, operation):
+    parts = {where: {"properties": {}} for where in ("path", "query")}
+    for parameter in operation.get("parameters", ()):
+        parts[parameter["in"]]["properties"][parameter["name"]] = parameter["schema"]
+    for content in operation.get("requestBody", {}).get("content", {}).values():
+        parts["body"] = content["schema"]
+
+    def send(client, call):
+        anything = {"id": "00000000-0000-4000-8000-000000000000", "name": THEIRS, "binding": 1}
+        url = path.removeprefix("/api/v1").format(**anything | call.get("path", {}))
+        answer = client.request(method, url, params=call.get("query"), json=call.get("body"))
+        return answer.status_code, answer.text
+
+    name = operation["operationId"]
+    return Door(name, *ROUTES[name], {"properties": parts}, send)
+
+
+def mcp(client, method, **params):
+    message = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+    headers = {"Accept": "application/json, text/event-stream"}
+    return client.post(client.base_url.join("/mcp"), json=message, headers=headers)
+
+
+def over_mcp(method, params_of):
+    def send(client, call):
+        answer = mcp(client, method, **params_of(call))
+        if not answer.is_success:
+            return answer.status_code, answer.text
+        if "error" in answer.json() or answer.json()["result"].get("isError"):
+            said = (status for words, status in MCP_STATUS.items() if words in answer.text)
+            return next(said, 422), answer.text
+        return 200, answer.text.replace('\\"', '"')
+
+    return send
+
+
+def tool(name, inputSchema, **_):
+    send = over_mcp("tools/call", lambda call: {"name": name, "arguments": call})
+    return Door(name, *TOOLS[name], inputSchema, send)
+
+
+def resource(uri):
+    call = dict.fromkeys(re.findall(r"{(\w+)}", uri), "<one>")
+    send = over_mcp("resources/read", lambda call: {"uri": uri.format(**call)})
+    return Door(uri, READ, call, {"properties": {name: {} for name in call}}, send)
+
+
+@pytest.fixture(scope="module")
+def world():
+    # With no worker, nothing but the calls can change a row.
+    with Server("--only", "web") as server:
+        yield World(server)
+
+
+def test_no_route_tool_or_resource_reaches_beyond_a_keys_grants(world):
+    def listed(method, field):
+        return mcp(world.admin, f"{method}/list").json()["result"][field]
+
+    schema = world.admin.get("/openapi.json").json()
+    paths = inlined(schema["paths"], schema["components"]["schemas"])
+    operations = [(verb, path, each) for path in paths for verb, each in paths[path].items()]
+    tools = listed("tools", "tools")
+    assert {each["operationId"] for *_, each in operations} == ROUTES.keys()
+    assert {each["name"] for each in tools} == TOOLS.keys()
+    doors = [
+        *(route(*each) for each in operations),
+        *(tool(**each) for each in tools),
+        *(resource(each["uri"]) for each in listed("resources", "resources")),
+        *(
+            resource(each["uriTemplate"])
+            for each in listed("resources/templates", "resourceTemplates")
+        ),
+    ]
+    assert sum(len(places(door.schema)) for door in doors if door.role != ADMIN) > 50
+
+    before = world.their_rows()
+    for door in doors:
+        world.try_all_of(door)
+        assert world.their_rows() == before, door.name
+
+
+def test_counts_leave_out_what_is_not_granted(world):
+    client = world.server.client(
+        world.post("/keys", actor="john:new", namespaces=["john:*"])["key"]
+    )
+    own = client.post("/memories", json=NOTE).json()["id"]
+    world.post("/connections", source_id=own, target_id=world.theirs[0])
+    everything = {"namespace": "*"}
+    stats = client.get("/stats", params=everything).json()["stats"]
+    assert (stats["total_memories"], stats["total_connections"]) == (1, 0)
+    assert client.get("/memories", params=everything).json()["total"] == 1
+    assert client.get("/connections", params=everything).json()["total"] == 0
+    assert [each["name"] for each in client.get("/namespaces").json()["namespaces"]] == ["john:new"]

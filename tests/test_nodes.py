@@ -1,0 +1,183 @@
+"""Two web nodes and two workers on one Postgres, directly and through PgBouncer."""
+
+import stat
+import time
+from contextlib import ExitStack
+
+import pytest
+
+from tasks.models import TaskName
+from tests.support.faults import (
+    connect,
+    history,
+    new_database,
+    run_task,
+    store_and_await_discovery,
+)
+from tests.support.integrity import faults, scalar
+from tests.support.load import MIX, Load
+from tests.support.pgbouncer import pgbouncer
+from tests.support.server import Server, wait_for
+
+# What each worker calls every 30 seconds, here from four connections in the same instant.
+SCHEDULERS = """
+import threading
+from django_q.scheduler import scheduler
+start = threading.Barrier(4)
+threads = [threading.Thread(target=lambda: (start.wait(), scheduler())) for _ in range(4)]
+[thread.start() for thread in threads], [thread.join() for thread in threads]
+"""
+
+
+class Nodes:
+    def __init__(self, stack, cluster, way):
+        self.stack, self.cluster, self.way = stack, cluster, way
+        self.address = None
+        if way == "pgbouncer":
+            self.address = f"127.0.0.1:{stack.enter_context(pgbouncer(cluster))}"
+        url = self.new_database("nodes")
+        self.webs = [self.node(url, "--only", "web") for _ in range(2)]
+        self.workers = {
+            name: self.node(f"{url}?application_name={name}", "--only", "worker")
+            for name in ("first", "second")
+        }
+        self.all = [*self.webs, *self.workers.values()]
+        for node in self.all:
+            node.launch()
+        for node in self.all:
+            node.wait_until_running()
+        self.http = stack.enter_context(self.webs[0].client())
+        self.database = stack.enter_context(connect(self.webs[0]))
+
+    def new_database(self, purpose):
+        return new_database(self.cluster, f"{purpose}_{self.way}", self.address)
+
+    def node(self, url, *flags):
+        server = Server(*flags, env={"DATABASE_URL": url, "REMEM_ADMIN_PASSWORD": None})
+        self.stack.callback(server.remove)
+        self.stack.callback(server.kill)
+        return server
+
+    def wait_until_idle(self):
+        busy = """SELECT EXISTS (SELECT FROM django_q_ormq)
+            OR EXISTS (SELECT FROM remem_task_run WHERE finished_at IS NULL)"""
+        wait_for(lambda: not scalar(self.database, busy), 180)
+
+
+@pytest.fixture(scope="module", params=["direct", "pgbouncer"])
+def nodes(request, cluster):
+    with ExitStack() as stack:
+        yield Nodes(stack, cluster, request.param)
+
+
+def test_simultaneous_starts_migrate_once_and_make_one_login(nodes):
+    repeats = "SELECT count(*) - count(DISTINCT (app, name)) FROM django_migrations"
+    assert scalar(nodes.database, repeats) == 0
+    assert scalar(nodes.database, "SELECT count(*) FROM django_q_schedule") == len(TaskName)
+    assert sum("Login " in node.log for node in nodes.all) == 1
+    assert len({(node.data_dir / "secret-key").read_text() for node in nodes.all}) == 1
+
+
+def test_what_one_node_acknowledges_holds_at_once_on_the_other(nodes):
+    key = nodes.http.post("/keys", json={"actor": "ann"}).json()
+    one, other = (web.client(key["key"]) for web in nodes.webs)
+
+    def recalled():
+        answer = other.post("/memories/recall", json={"query": "Where does she live?"})
+        return [result["content"] for result in answer.json()["results"]]
+
+    assert recalled() == []
+    memory = one.post("/memories", json={"content": "Lives in Porto"}).json()["id"]
+    assert recalled() == ["Lives in Porto"]
+    one.patch(f"/memories/{memory}", json={"content": "Lives in Faro"})
+    assert recalled() == ["Lives in Faro"]
+    one.delete(f"/memories/{memory}")
+    assert recalled() == []
+    nodes.http.delete(f"/keys/{key['id']}")
+    assert other.get("/stats").status_code == 401
+
+
+def test_each_scheduled_run_happens_once(nodes):
+    nodes.database.execute(
+        "UPDATE remem_task SET ticked_at = now() - make_interval(secs => interval_secs);"
+        " UPDATE django_q_schedule SET next_run = now()"
+    )
+    nodes.workers["first"].manage("shell", "--command", SCHEDULERS)
+    nodes.wait_until_idle()
+    for task in TaskName.values:
+        runs = [(run["trigger"], run["status"]) for run in history(nodes.http, task)]
+        assert runs == [("schedule", "succeeded")], task
+
+
+def test_everything_at_once_causes_no_deadlock_error_or_lost_update(nodes):
+    def events():
+        return nodes.http.get("/profiles/global").json()["total_events"]
+
+    def every_task_has_run_again():
+        ran = "SELECT count(*) FROM remem_task WHERE succeeded + failed > 1"
+        return scalar(nodes.database, ran) == len(TaskName)
+
+    before = events()
+    with Load(nodes.webs, "all", clients=12, mix={**MIX, "vacuum": 1, "run_task": 8}) as load:
+        load.wait_for_more(500)
+        wait_for(lambda: load.done.keys() == MIX.keys() and every_task_has_run_again(), 300)
+    nodes.wait_until_idle()
+
+    assert load.unexpected == []
+    assert not load.unknown  # a deadlock would be answered with 503
+    assert load.losses(nodes.database) == []
+    assert faults(nodes.database) == {}
+    assert events() - before == sum(
+        load.done[kind] for kind in ("recall", "praise_shared", "scold")
+    )
+    assert scalar(nodes.database, "SELECT sum(failed) FROM remem_task") == 0
+    deadlocks = "SELECT deadlocks FROM pg_stat_database WHERE datname = current_database()"
+    assert scalar(nodes.database, deadlocks) == 0
+    # Postgres counts with a delay, but a worker would have logged its deadlock at once.
+    assert not [node.log for node in nodes.all if '"level":"error"' in node.log]
+
+
+def test_a_backup_taken_under_load_restores_whole(nodes):
+    spare = nodes.node(nodes.new_database("restored"))
+    file = spare.folder / "backup.tar.gz"
+    with Load(nodes.webs, "backup", clients=4) as load:
+        load.wait_for_more(100)
+        acknowledged = {memory for client in load.clients for memory in list(client.accounts.own)}
+        assert nodes.webs[1].remem("backup", file).returncode == 0
+    assert stat.S_IMODE(file.stat().st_mode) == 0o600
+    assert load.unexpected == []
+    assert not load.unknown
+
+    restored = spare.remem("restore", file)
+    assert restored.returncode == 0, restored.stderr
+    with connect(spare) as database:
+        assert faults(database) == {}
+        assert load.partial_batches(database) == []
+        known = database.execute("SELECT memory_id::text FROM remem_event")
+        assert acknowledged <= {memory for (memory,) in known}
+
+
+def test_losing_a_worker_in_the_middle_of_a_run_loses_no_work(nodes):
+    task, http = TaskName.EXPIRY, nodes.http
+    nodes.wait_until_idle()
+    http.post(f"/tasks/{task}/pause")
+    memory = http.post("/memories", json={"content": "Soon over", "ttl": 1}).json()["id"]
+    blocked = (
+        "SELECT min(application_name) FROM pg_stat_activity WHERE %s = ANY(pg_blocking_pids(pid))"
+    )
+    with connect(nodes.webs[0]) as holder, holder.transaction():
+        pid = scalar(
+            holder, "SELECT pg_backend_pid() FROM remem_memory WHERE id = %s FOR UPDATE", memory
+        )
+        time.sleep(1)
+        run = http.post(f"/tasks/{task}/run").json()["run_id"]
+        nodes.workers[wait_for(lambda: scalar(nodes.database, blocked, pid))].kill()
+
+    # In place of the half minute of silence after which a run counts as dead.
+    nodes.database.execute("UPDATE remem_task_run SET heartbeat_at = now() - interval '1 minute'")
+    assert run_task(http, task)["status"] == "succeeded"
+    assert {each["id"]: each["status"] for each in history(http, task)}[run] == "failed"
+    events = http.get(f"/memories/{memory}/history").json()["events"]
+    assert [event["type"] for event in events] == ["created", "archived"]
+    store_and_await_discovery(http, "after-the-loss")
+    assert faults(nodes.database) == {}
