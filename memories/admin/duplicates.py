@@ -67,7 +67,7 @@ def decide(request: HttpRequest, pair_id: int) -> HttpResponse:
 class ClosestPairs(Paginator):
     @cached_property
     def count(self) -> int:
-        return len(self.object_list.values_list("id")[:MOST_PAIRS])
+        return len(self.object_list.values_list("id")[:MOST_PAIRS])  # type: ignore[attr-defined]
 
 
 class PairList(ChangeList):

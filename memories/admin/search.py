@@ -21,9 +21,8 @@ from memories.vocabulary import SearchType
 BEST = 100
 MOST_WORDS = 20
 # Ranking puts every memory in some order, so a list has to stop where the matches do.
-SHARE_OF_BEST = 0.5
 LOWEST_SCORE: dict[str, float] = {
-    SearchType.HYBRID: 0.1,
+    SearchType.HYBRID: 0.15,
     SearchType.SEMANTIC: 0.2,
     SearchType.KEYWORD: 0,
 }
@@ -64,8 +63,6 @@ def ranked(
     search = engine.Search(query, Filters.among(values), BEST, values["search_type"])
     hits = engine.run(search, by=by, now=now).hits
     lowest = LOWEST_SCORE[search.search_type]
-    if hits and lowest:
-        lowest = max(lowest, SHARE_OF_BEST * hits[0].score)
     seqs = [hit.memory.seq for hit in hits if hit.score >= lowest]
     order = Cast(Value(seqs), ArrayField(BigIntegerField()))
     place = Func(order, F("seq"), function="array_position", output_field=IntegerField())

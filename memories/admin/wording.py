@@ -31,6 +31,14 @@ def counted(count: float, one: str = "memory") -> str:
     return f"{count:,.10g} {one if count == 1 else PLURALS.get(one, f'{one}s')}"
 
 
+def brief(count: int) -> str:
+    """For where there is room for four characters."""
+    for size, letter in ((10**6, "M"), (10**3, "k")):
+        if count >= size:
+            return f"{count / size:.{1 if count < 10 * size else 0}f}{letter}"
+    return str(count)
+
+
 def span(seconds: float) -> str:
     for name, size, most in UNITS:
         if round(seconds / size) * size < most:

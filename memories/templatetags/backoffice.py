@@ -13,6 +13,7 @@ from memories.admin import charts, outlook, wording
 from memories.models import Memory
 
 register = template.Library()
+register.filter(wording.brief)
 register.filter(wording.counted)
 register.filter(wording.excerpt)
 

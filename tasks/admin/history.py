@@ -45,6 +45,7 @@ def show(request: HttpRequest, run_id: UUID) -> HttpResponse:
         description=status.DESCRIPTIONS[run.task_id],
         duration=duration(run),
         busy=run.status in ACTIVE,
+        workers=workers.status(),
         workers_check=workers.check(),
         changes=changes,
         some_remain=bool(changes.keys() - {EventType.DELETED}),
