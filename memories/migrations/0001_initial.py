@@ -141,6 +141,7 @@ class Migration(migrations.Migration):
                 ("turn", models.IntegerField()),
                 ("length", models.IntegerField()),
                 ("packed", models.BinaryField()),
+                ("terms", models.BinaryField()),
             ],
             options={
                 "db_table": "remem_entry",

@@ -43,6 +43,8 @@ class Entry(models.Model):
     length = models.IntegerField()
     # The above and a few traits as fixed-width bytes, which NumPy reads without a loop.
     packed = models.BinaryField()
+    # Its postings once more, so that a candidate's are read with its row.
+    terms = models.BinaryField()
 
     class Meta:
         db_table = "remem_entry"

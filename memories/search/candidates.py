@@ -14,18 +14,22 @@ from pgvector import HalfVector
 from memories import db
 from memories.search import neighbours, postings
 from memories.search.embedders.base import Vectors
-from memories.search.entries import ENTRY
-from memories.search.postings import Numbers, Postings
+from memories.search.entries import ENTRY, TERM, term_key
+from memories.search.postings import Numbers
 from memories.search.ranking import Pool, Query
 from memories.search.scope import Scope
 
 # From a large scope: how many come from each of vectors and keywords, how many of each bring
 # their thread neighbours, and how many are drawn at random to show what is usual.
-CANDIDATES = 100
-WITH_NEIGHBOURS = 20
-SAMPLE = 100
+CANDIDATES = 64
+WITH_NEIGHBOURS = 15
+SAMPLE = 64
 # As many again come from the dates that the query names, and the time just after.
 TOLD_AFTER_SECS = 3 * 86_400
+
+IN_NAMESPACES = "namespace = ANY (%(ids)s::int[]) AND model = %(model)s"
+# Adding 0 keeps the plan on the index by `seq`.
+AMONG_MEMBERS = "seq = ANY (%(seqs)s::bigint[]) AND model + 0 = %(model)s"
 
 DISTANCE = np.dtype([("seq", ">i8"), ("distance", ">f4")])
 TRAITS = ("length", "thread", "turn", "author", "created_at", "traits", "fingerprint")
@@ -40,29 +44,25 @@ def gather(
     """
     lists = scope.postings
     if scope.packed is not None:
-        distances = _distances(
-            scope, vector, "namespace = ANY (%(ids)s::int[]) AND model = %(model)s"
-        )
-        return _pool(scope, scope.packed, lists, distances)
+        distances = _distances(scope, vector, IN_NAMESPACES)
+        entries = np.frombuffer(scope.packed, ENTRY)
+        return _pool(scope, entries, (lists.terms, lists.seqs, lists.frequencies), distances)
 
     sample = None
     if (members := scope.few_that_pass()) is None:
         if vector is None and not lists.complete:
             # Keywords are all there is to go by, so none may be left out.
-            lists = postings.all_of(query.terms, scope.ids)
-        members, sample = _likely(scope, query, lists, vector, max(CANDIDATES, limit), also)
+            scope = replace(scope, postings=postings.all_of(query.terms, scope.ids))
+        members, sample = _likely(scope, query, vector, max(CANDIDATES, limit), also)
     seqs = db.array(members)
-    params = {**postings.params(query.terms), "seqs": seqs, "with_postings": not lists.complete}
-    [(packed, exact)] = db.rows(db.sql("members"), params)
-    # Adding 0 keeps the plan on the index by `seq`.
-    distances = _distances(
-        scope, vector, "seq = ANY (%(seqs)s::bigint[]) AND model + 0 = %(model)s", seqs=seqs
-    )
-    if not lists.complete:
-        # These carry the term's place where the others carry the length.
-        own = Postings.unpacked(exact, [], [])
-        lists = replace(own, terms=own.lengths, holders=lists.holders)
-    return _pool(scope, packed or b"", lists, distances, sample)
+    [(packed, terms, sizes)] = db.rows(db.sql("members"), {"seqs": seqs})
+    distances = _distances(scope, vector, AMONG_MEMBERS, seqs=seqs)
+    entries, held = np.frombuffer(packed, ENTRY), np.frombuffer(terms, TERM)
+    holders = entries["seq"].repeat(np.array(sizes, np.intp) // TERM.itemsize)
+    wanted = np.array([term_key(term) for term in query.terms], np.int64)
+    places, matches = np.nonzero(wanted[:, None] == np.ascontiguousarray(held["key"]))
+    found = places, holders[matches], held["frequency"][matches]
+    return _pool(scope, entries, found, distances, sample)
 
 
 def _distances(
@@ -77,14 +77,14 @@ def _distances(
 def _likely(
     scope: Scope,
     query: Query,
-    lists: Postings,
     vector: Vectors | None,
     count: int,
     also: Collection[int],
 ) -> tuple[list[int], list[int]]:
     """The members of a large scope's pool, and those of them that are the sample."""
     nearest = dict if vector is None else neighbours.seek(scope, vector, count)
-    by_words = _first_that_pass(scope, lists.best_first(scope.entries, scope.mean_length), count)
+    ranked = scope.postings.best_first(scope.entries, scope.mean_length)
+    by_words = _first_that_pass(scope, ranked, count)
     by_meaning = list(nearest())
     params = {
         **scope.params(),
@@ -114,19 +114,20 @@ def _first_that_pass(scope: Scope, ranked: Numbers, count: int) -> list[int]:
 
 def _pool(
     scope: Scope,
-    packed: bytes,
-    lists: Postings,
+    entries: NDArray[Any],
+    found: tuple[Numbers, Numbers, Numbers],
     distances: Callable[[], list[Any]],
     sample: list[int] | None = None,
 ) -> tuple[Numbers, Pool]:
-    entries = np.frombuffer(packed, ENTRY)
+    """`found` has the place in the query, the `seq` and the frequency of each term that is held."""
     order = entries["seq"].argsort(kind="stable")
     seqs = entries["seq"].take(order)
     traits = {name: entries[name].take(order) for name in TRAITS}
 
-    frequencies = np.zeros((len(lists.holders), len(seqs)), np.float32)
-    places, present = places_of(seqs, lists.seqs)
-    frequencies[lists.terms[present], places] = lists.frequencies[present]
+    holders, (terms, holding, counts) = scope.postings.holders, found
+    frequencies = np.zeros((len(holders), len(seqs)), np.float32)
+    places, present = places_of(seqs, holding)
+    frequencies[terms[present], places] = counts[present]
 
     # Last, since Postgres has been working them out meanwhile.
     passages = np.frombuffer(distances()[0][0] or b"", DISTANCE)
@@ -138,7 +139,7 @@ def _pool(
         **traits,
         cosine=cosines,
         frequencies=frequencies,
-        holders=np.minimum(lists.holders, scope.entries).astype(np.int64),
+        holders=np.minimum(holders, scope.entries).astype(np.int64),
         total=scope.entries,
         mean_length=scope.mean_length,
         sample=None if sample is None else np.isin(seqs, sample),

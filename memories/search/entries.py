@@ -2,10 +2,8 @@
 
 import hashlib
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from memories.models import Memory
 from memories.search import ranking
@@ -23,7 +21,7 @@ ENTRY = np.dtype(
         ("traits", "<i8"),
     ]
 )
-Entries = NDArray[Any]
+TERM = np.dtype([("key", "<i8"), ("frequency", "u1")])
 
 
 def hashed(text: str) -> int:

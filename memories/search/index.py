@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
+import numpy as np
 import orjson
 
 from memories import db
@@ -41,6 +42,7 @@ def _add_words(change: Change, memories: Sequence[Memory]) -> None:
     for memory, space, turn in zip(memories, spaces, _turns(memories, spaces), strict=True):
         terms = document_terms(memory.content)
         length = min(terms.total(), MOST_LENGTH)
+        counts = [(entries.term_key(t), min(n, MOST_FREQUENCY)) for t, n in terms.items()]
         rows.append(
             {
                 "seq": memory.seq,
@@ -50,8 +52,9 @@ def _add_words(change: Change, memories: Sequence[Memory]) -> None:
                 "turn": turn,
                 "length": length,
                 "packed": _bytea(entries.pack(memory, namespace=space, turn=turn, length=length)),
-                "terms": db.array(map(entries.term_key, terms)),
-                "frequencies": db.array(min(count, MOST_FREQUENCY) for count in terms.values()),
+                "terms": _bytea(np.array(counts, entries.TERM).tobytes()),
+                "keys": db.array(key for key, _ in counts),
+                "frequencies": db.array(frequency for _, frequency in counts),
             }
         )
     db.execute(db.sql("add_entries"), {"rows": db.json_rows(rows), "now": change.now})
