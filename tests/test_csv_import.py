@@ -47,6 +47,8 @@ def test_columns_become_fields_and_the_others_properties(transfer):
         CLEAN.replace("content,tags", " Content ,TAGS").replace("created_at", "Created At"),
         "Notes, all of them\n\n" + CLEAN.replace("\n", "\n,,,,\n\n"),
         CLEAN + CLEAN.splitlines()[0],
+        CLEAN + "Total,,0.5,,",
+        f"```csv\n{CLEAN}```",
         'pinned,importance,created_at,tags,content\nyes,.5,25 Mar 2026,"[""home""]",Tea at four',
     ],
 )
@@ -120,7 +122,7 @@ def test_a_date_with_one_meaning_is_read(text, order, expected):
         ("25/03/2026", "mdy", "not a date in the order mdy"),
         ("30.02.2026", None, "not a date"),
         ("2026-03-02 09:15 CST", None, "not a date"),
-        ("46083", None, "not a date"),
+        ("46083", None, "count of days"),
         ("March 2026", None, "not a date"),
         ("9" * 400, None, "not a date"),
     ],

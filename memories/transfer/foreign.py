@@ -74,7 +74,7 @@ def _draft(row: Values, change: Change) -> RowDraft:
 def _with_distinct_keys(drafts: list[RowDraft]) -> Iterator[list[RowDraft]]:
     """The drafts in runs, within which no key's holder changes twice."""
     run: list[RowDraft] = []
-    slots = set()
+    slots: set[tuple[str, str]] = set()
     for draft in drafts:
         if "key" in draft.given:
             if (slot := (draft.namespace, draft.given["key"])) in slots:

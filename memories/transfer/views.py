@@ -1,7 +1,6 @@
 from django.http import StreamingHttpResponse
 from django.utils import timezone
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import OpenApiResponse
 from rest_framework.decorators import action
 from rest_framework.viewsets import ViewSet
 
@@ -19,11 +18,11 @@ class TransferViewSet(ViewSet):
         "export_memories",
         "Export memories",
         query=records.ExportOptions,
-        answer={(200, MEDIA_TYPE): OpenApiResponse(OpenApiTypes.BINARY, "JSON Lines.")},
+        answer={(200, MEDIA_TYPE): OpenApiTypes.BINARY},
     )
     @action(["get"], detail=False)
     def export(self, query: Values, by: Caller) -> StreamingHttpResponse:
-        """Streams a header, the memories in every state with their history, and connections."""
+        """JSON Lines: a header, the memories in every state with their history, connections."""
         return StreamingHttpResponse(
             export.lines(query.get("namespace", ()), by=by),
             content_type=MEDIA_TYPE,

@@ -114,7 +114,7 @@ def _opened(name: str, encoding: str) -> Iterator[io.TextIOWrapper]:
                 copy = stack.enter_context(tempfile.TemporaryFile())
                 shutil.copyfileobj(raw, copy)
                 raw = copy
-            text = io.TextIOWrapper(raw, encoding, "surrogateescape")  # type: ignore[type-var]
+            text = io.TextIOWrapper(raw, encoding, "surrogateescape")
         except OSError as error:
             raise Failure(output.plain(f"Cannot read {name}: {error.strerror}.")) from None
         except LookupError:

@@ -82,7 +82,9 @@ def _create(args: argparse.Namespace) -> None:
     from memories.api.serializers.operating import KeyCreate
 
     grants = args.namespace or ([args.name] if args.no_local else None)
-    if args.no_local and (args.role == "admin" or Caller("", "", (*grants,)).reaches(SHARED)):
+    if args.no_local and (
+        args.role == "admin" or Caller("", "", tuple(grants or ())).reaches(SHARED)
+    ):
         raise Failure(f"--no-local can't go with a role or a grant that includes {SHARED}.")
     body = {"actor": args.name, "role": args.role, "namespaces": grants}
     key = operations.create_key(parse(KeyCreate, body))

@@ -22,6 +22,7 @@ _CLOCK = re.compile(
     r" ?(?:z|utc|gmt)? ?(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>[0-5]\d)?\b)?"
 )
 _WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
+_SPREADSHEET_DAY = re.compile(r"\d{5}([.,]\d+)?")
 _NUMBER = re.compile(r"\d+([.,]\d+)?")
 
 
@@ -41,6 +42,11 @@ def moment(value: object, order: str | None) -> datetime:
         meanings = " or ".join(f"{each:%-d %B %Y}" for each in sorted(readings))
         raise ValueError(
             f"{quoted(value)} is ambiguous: {meanings}. Pass --date-order dmy, mdy or ymd."
+        )
+    if _SPREADSHEET_DAY.fullmatch(text):
+        raise ValueError(
+            f"{quoted(value)} is not a date but a spreadsheet's count of days, which may start in"
+            " 1900 or 1904. Format the column as a date, and save the file again."
         )
     how = f"in the order {order}" if order else "that can be read"
     raise ValueError(

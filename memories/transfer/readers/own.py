@@ -46,10 +46,12 @@ def read(source: Source) -> Iterator[Record]:
 def _check_header(line: int, header: Values) -> None:
     if (header.get("type"), header.get("format")) != ("header", FORMAT):
         raise BadLine(line, "A Remem export starts with a line of the type header.")
-    if header.get("version") != VERSION:
+    if not isinstance(header.get("version"), int | float):
+        raise BadLine(line, "version: Must be a number.")
+    if header["version"] != VERSION:
         raise BadLine(
             line,
-            f"The format's version is {quoted(header.get('version'))}, and this release of Remem"
+            f"The format's version is {quoted(header['version'])}, and this release of Remem"
             f" reads version {VERSION}. Upgrade Remem.",
         )
 

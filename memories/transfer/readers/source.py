@@ -84,8 +84,8 @@ class Source:
             encoding = self.file.encoding.removesuffix("-sig").upper()
             raise BadLine(
                 max(number, 1),
-                f"This is not {encoding} text. Save the file as UTF-8, or name its encoding, such"
-                " as --encoding cp1252 or --encoding utf-16.",
+                f"This is not {encoding} text, or holds a NUL. Save the file as UTF-8, or name its"
+                " encoding, such as --encoding cp1252 or --encoding utf-16.",
             ) from None
 
     def warn(self, message: str) -> None:

@@ -17,6 +17,9 @@ SEPARATORS = ",;\t|"
 # For a table of one column, where a comma in an unquoted cell is just text.
 NO_SEPARATOR = "\x00"
 LINES_ABOVE_HEADER = 100
+# What is left around a table that was copied from a chat.
+CODE_FENCE = "```"
+TOTALS = {"total", "totals", "grand total", "sum"}
 FLAGS = {
     **dict.fromkeys(("true", "yes", "y", "t", "1", "on", "x", "wahr", "vrai", "verdadero"), True),
     **dict.fromkeys(("false", "no", "n", "f", "0", "off", "falsch", "faux", "falso"), False),
@@ -89,9 +92,18 @@ def read(source: Source) -> Iterator[Record]:
     if others := [name for name in names if name and name not in COLUMNS]:
         source.warn(f"These columns become properties, as text: {', '.join(others)}.")
     for line, cells in _rows(source, header_line, separator):
-        is_header_again = len(names) > 1 and list(map(_name, cells)) == names
-        if any(cell.strip() for cell in cells) and not is_header_again:
-            yield source.row(line, _body(line, names, cells, source.date_order))
+        filled = [cell.strip() for cell in cells if cell.strip()]
+        if filled in ([], [CODE_FENCE]) or (len(names) > 1 and list(map(_name, cells)) == names):
+            continue
+        if _is_total(filled):
+            source.warn(f"Line {line} is left out, as it only totals the columns.")
+            continue
+        yield source.row(line, _body(line, names, cells, source.date_order))
+
+
+def _is_total(filled: list[str]) -> bool:
+    label, *sums = filled
+    return label.lower().rstrip(":") in TOTALS and bool(sums) and all(map(_DECIMAL.fullmatch, sums))
 
 
 def _header(source: Source) -> tuple[int, str, list[str]]:
@@ -104,8 +116,11 @@ def _header(source: Source) -> tuple[int, str, list[str]]:
                 if twice := [name for name in names if name and names.count(name) > 1]:
                     raise BadLine(line, f"The header has the column {quoted(twice[0])} twice.")
                 return line, separator if len(names) > 1 else NO_SEPARATOR, names
+    line, start = next(((n, text.strip()) for n, text in source.lines() if text.strip()), (1, ""))
     raise BadLine(
-        1, "The format is not recognised. It isn't JSON, and no row names a column 'content'."
+        line,
+        f"The format is not recognised. JSON can't start with {quoted(start)}, and no row names a"
+        " column 'content', as CSV must.",
     )
 
 
