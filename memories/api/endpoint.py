@@ -5,6 +5,7 @@ from functools import wraps
 from typing import Any
 from uuid import UUID
 
+from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiExample, OpenApiResponse, extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -16,17 +17,20 @@ from memories.errors import Invalid, NotFound
 from memories.vocabulary import Role
 
 ERRORS = {
-    400: "The body is not valid JSON.",
+    400: "Malformed JSON or HTTP, an overlong URL, or an unknown Host.",
     401: "No valid key.",
     403: "The key lacks the role or the grant.",
     404: "It doesn't exist, or isn't granted to this key.",
     409: "It conflicts with the current state.",
-    413: "The body is too large.",
+    413: "The body is too large, or the URL has too many parameters.",
     415: "The body is not sent as JSON.",
     422: "An invalid value or an unknown field.",
     429: "The key is over its rate limit. See Retry-After.",
     503: "The database or the embedder is unavailable.",
 }
+
+# Code generators know no other type of file, so every download is offered as this one too.
+ANY_FILE = "application/octet-stream"
 
 View = Callable[..., Any]
 
@@ -50,9 +54,11 @@ def endpoint(
     `@action`, which would otherwise drop the schema.
     """
     answers = answer if isinstance(answer, dict) else {200: answer}
-    codes = {*errors, 422}
-    codes |= {401, 403, 429, 503} if role else set()
-    codes |= {400, 413, 415} if body else set()
+    if is_download := OpenApiTypes.BINARY in answers.values():
+        answers = {**answers, (200, ANY_FILE): OpenApiTypes.BINARY}
+    codes = {*errors, 400, 422}
+    codes |= {401, 403, 413, 429, 503} if role else set()
+    codes |= {415} if body else set()
     failures = {code: OpenApiResponse(Error, ERRORS[code]) for code in sorted(codes)}
 
     def decorate(method: View) -> View:
@@ -71,6 +77,8 @@ def endpoint(
             if body:
                 arguments["body"] = parse(body, request.data)
             result = method(self, **arguments)
+            if is_download and request.META.get("HTTP_ACCEPT") == ANY_FILE:
+                result["Content-Type"] = ANY_FILE
             return Response(result, next(iter(answers))) if isinstance(result, dict) else result
 
         return extend_schema(

@@ -16,10 +16,12 @@ class AutoSchema(openapi.AutoSchema):
 
     def _map_serializer(self, serializer: Any, *args: Any, **kwargs: Any) -> Any:
         schema = super()._map_serializer(serializer, *args, **kwargs)
-        if isinstance(serializer, Input) or (
-            isinstance(serializer, type) and issubclass(serializer, Input)
-        ):
+        kind = serializer if isinstance(serializer, type) else type(serializer)
+        if issubclass(kind, Input):
             schema["additionalProperties"] = False
+        if not kind.__doc__:
+            # It would be a base class's docstring, which is written for us and not for callers.
+            schema.pop("description", None)
         return schema
 
     def get_tags(self) -> list[str]:
