@@ -1,6 +1,5 @@
 """Profiles: which one a caller uses, and how it learns."""
 
-from collections.abc import Sequence
 from typing import Any
 from uuid import UUID
 
@@ -22,7 +21,7 @@ def choice(actor: str, namespace: str) -> dict[str, str | None]:
     return {"configured": configured, "actor": actor, "namespace": namespace, "global": GLOBAL}
 
 
-def chosen(row: Sequence[Any]) -> Profile:
+def chosen(row: Any) -> Profile:
     """The profile in that statement's answer. Where there is none, the global one is made."""
     return Profile(*row) if row and row[0] else Profile.objects.get_or_create(name=GLOBAL)[0]
 

@@ -7,6 +7,7 @@ from uuid import UUID
 
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiExample, OpenApiResponse, extend_schema
+from rest_framework import decorators
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -34,6 +35,9 @@ ANY_FILE = "application/octet-stream"
 
 View = Callable[..., Any]
 
+# DRF's own, without the type that would have a method return a response.
+action: Callable[..., Callable[[View], Any]] = decorators.action
+
 
 def endpoint(
     operation_id: str,
@@ -46,7 +50,7 @@ def endpoint(
     errors: Iterable[int] = (),
     example: Mapping[str, Any] | None = None,
     parameters: Iterable[Any] = (),
-) -> Callable[[View], View]:
+) -> Callable[[View], Any]:
     """Wrap a viewset's method, which then takes `by` and the checked `body` and `query`.
 
     `answer` is a serializer, or one for each status. The method returns a response, or just the

@@ -1,11 +1,10 @@
 from django.http import StreamingHttpResponse
 from django.utils import timezone
 from drf_spectacular.types import OpenApiTypes
-from rest_framework.decorators import action
 from rest_framework.viewsets import ViewSet
 
 from memories.access import Caller
-from memories.api.endpoint import endpoint
+from memories.api.endpoint import action, endpoint
 from memories.transfer import export, importing, records
 from memories.transfer.records import Values
 from memories.vocabulary import Role

@@ -2,13 +2,12 @@ from typing import Any
 
 from django.utils import timezone
 from drf_spectacular.utils import OpenApiParameter, extend_schema
-from rest_framework.decorators import action
 from rest_framework.response import Response
 from rest_framework.viewsets import ViewSet
 
 from memories import health
 from memories.access import Caller
-from memories.api.endpoint import endpoint
+from memories.api.endpoint import action, endpoint
 from memories.api.operations import Values
 from memories.api.serializers.base import Nothing, show
 from memories.vocabulary import Role

@@ -2,12 +2,11 @@ from uuid import UUID
 
 from django.utils import timezone
 from drf_spectacular.utils import OpenApiParameter
-from rest_framework.decorators import action
 from rest_framework.viewsets import ViewSet
 
 from memories import graph
 from memories.access import Caller
-from memories.api.endpoint import endpoint
+from memories.api.endpoint import action, endpoint
 from memories.api.operations import Values
 from memories.api.serializers import memories as shapes
 from memories.api.serializers.base import show

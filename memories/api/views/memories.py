@@ -3,14 +3,13 @@ from uuid import UUID
 
 from django.utils import timezone
 from drf_spectacular.utils import OpenApiParameter
-from rest_framework.decorators import action
 from rest_framework.response import Response
 from rest_framework.viewsets import ViewSet
 
 from memories import editing, lifecycle, listing, store
 from memories.access import Caller
 from memories.api import operations
-from memories.api.endpoint import endpoint
+from memories.api.endpoint import action, endpoint
 from memories.api.operations import Values
 from memories.api.serializers import memories as shapes
 from memories.api.serializers import reading, writing

@@ -1,10 +1,9 @@
-from rest_framework.decorators import action
 from rest_framework.response import Response
 from rest_framework.viewsets import ViewSet
 
 from memories.access import Caller
 from memories.api import operations
-from memories.api.endpoint import endpoint
+from memories.api.endpoint import action, endpoint
 from memories.api.operations import Values
 from memories.api.serializers import verbs
 from memories.api.serializers.base import Nothing
