@@ -12,7 +12,7 @@ import random
 import secrets
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -24,6 +24,7 @@ import httpx2
 from benchmarks import locomo
 from benchmarks.locomo import Conversation, Item, Question
 from benchmarks.off_topic import OFF_TOPIC
+from benchmarks.report import table
 from memories.search.ranking import MIN_SCORE
 
 # The ranking's weights were fitted on these conversations, and on no others.
@@ -167,11 +168,6 @@ def _mrr(asked: Iterable[Asked]) -> str:
     return _figure(each.case.reciprocal_rank(each.results) for each in asked)
 
 
-def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    lines = [header, ["---", *["--:"] * (len(header) - 1)], *rows]
-    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
-
-
 def _headline(asked: dict[str, list[Asked]]) -> str:
     rows = []
     for layout, answers in asked.items():
@@ -181,7 +177,7 @@ def _headline(asked: dict[str, list[Asked]]) -> str:
             latency = [f"{median(times):.1f}", f"{quantiles(times, n=20)[-1]:.1f}"]
             rows.append([LAYOUTS[layout], len(answers), *quality, *latency])
     header = ["Memories", "Questions", "Recall@10", "Held out", "MRR", "Median ms", "p95 ms"]
-    return _table(header, rows)
+    return table(header, rows)
 
 
 def _by_category(asked: dict[str, list[Asked]]) -> str:
@@ -192,7 +188,7 @@ def _by_category(asked: dict[str, list[Asked]]) -> str:
             for layout in ("full", "plain")
         )
         rows.append([title, len(full), _recall_at_10(full), _recall_at_10(plain)])
-    return _table(["Recall@10 by kind of question", "Questions", "full", "plain"], rows)
+    return table(["Recall@10 by kind of question", "Questions", "full", "plain"], rows)
 
 
 def _baselines(client: httpx2.Client, asked: dict[str, list[Asked]]) -> str:
@@ -206,7 +202,7 @@ def _baselines(client: httpx2.Client, asked: dict[str, list[Asked]]) -> str:
         [title, *(searched(layout, search_type) for layout in layouts)]
         for title, search_type in searches.items()
     ]
-    return _table(["Recall@10 of `search`", *layouts], rows)
+    return table(["Recall@10 of `search`", *layouts], rows)
 
 
 def _ablation(client: httpx2.Client, asked: dict[str, list[Asked]]) -> str:
@@ -218,7 +214,7 @@ def _ablation(client: httpx2.Client, asked: dict[str, list[Asked]]) -> str:
             for each in asked[layout]
         ]
         columns.append([_figure(each[step] for each in by_step) for step in range(len(STEPS))])
-    return _table(["Recall@10 by signals used", *LAYOUTS], zip(STEPS, *columns, strict=True))
+    return table(["Recall@10 by signals used", *LAYOUTS], zip(STEPS, *columns, strict=True))
 
 
 def _recall_by_step(asked: Asked) -> Iterator[float]:
@@ -242,7 +238,7 @@ def _min_score(client: httpx2.Client, asked: dict[str, list[Asked]]) -> str:
         cut = _recall(client, cases, min_score=MIN_SCORE)
         rows.append([layout, _figure(emptied), _recall_at_10(asked[layout]), _recall_at_10(cut)])
     header = [f"`min_score` {MIN_SCORE}", "Off-topic emptied", "Recall@10 without", "with"]
-    return _table(header, rows)
+    return table(header, rows)
 
 
 def _feedback(client: httpx2.Client, asked: dict[str, list[Asked]]) -> str:
@@ -258,7 +254,7 @@ def _feedback(client: httpx2.Client, asked: dict[str, list[Asked]]) -> str:
         [title, _mrr(answers[::2]), _mrr(answers[1::2])]
         for title, answers in (("Before feedback", before), ("After", after))
     ]
-    return _table(["Mean reciprocal rank", "Judged questions", "The others"], rows)
+    return table(["Mean reciprocal rank", "Judged questions", "The others"], rows)
 
 
 def main() -> None:
