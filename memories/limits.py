@@ -1,6 +1,8 @@
 """The largest input that Remem accepts."""
 
 BODY_BYTES = 16 * 1024 * 1024
+# Lists and objects in a body. Each can take three bytes to send, and seventy or more to hold.
+BODY_CONTAINERS = 500_000
 CONTENT_BYTES = 100_000
 QUERY_CHARS = 10_000
 TAGS = 50

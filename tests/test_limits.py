@@ -55,7 +55,11 @@ LIMITS = {
 
 
 def test_no_limit_is_left_out():
-    assert {name for name in vars(limits) if name.isupper()} == {*LIMITS, "BODY_BYTES"}
+    assert {name for name in vars(limits) if name.isupper()} == {
+        *LIMITS,
+        "BODY_BYTES",
+        "BODY_CONTAINERS",
+    }
 
 
 @pytest.mark.parametrize("name", LIMITS)
@@ -80,3 +84,13 @@ def test_a_refusal_stays_small_however_much_is_wrong(api):
     assert response.status_code == 422
     assert len(response.json()["errors"]) <= 100
     assert len(response.json()["detail"]) < 2_000
+
+
+def test_a_body_of_countless_lists_is_refused_unparsed_but_brackets_in_text_do_not_count(api):
+    def body(lists):
+        text = json.dumps('\\"[{' * limits.BODY_CONTAINERS + "\\")
+        return f'{{"content": {text}, "tags": [{"[], " * (lists - 2)}0]}}'
+
+    assert api.call("POST", "memories", raw=body(limits.BODY_CONTAINERS)).status_code == 422
+    detail = api.refused(413, "POST", "memories", raw=body(limits.BODY_CONTAINERS + 1) + "not JSON")
+    assert "500,000 lists and objects" in detail
