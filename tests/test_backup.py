@@ -188,6 +188,7 @@ def test_a_file_that_is_cut_damaged_foreign_or_newer_is_refused_and_changes_noth
     refusals = {
         "not a Remem backup": [
             b"",
+            data[:3],
             b'{"format": "remem", "version": 1}\n',
             foreign.getvalue(),
             with_manifest(data, lambda manifest: manifest.update(format="other")),

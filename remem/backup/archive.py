@@ -67,6 +67,7 @@ def unpack(file: IO[bytes]) -> Iterator[Member]:
                     break
                 checksums.append(member.checksum())
                 yield member
-    except (tarfile.TarError, zlib.error):
+    # tarfile raises TypeError where a file ends within its gzip header.
+    except (tarfile.TarError, zlib.error, TypeError):
         pass
     raise Failure(DAMAGED if checksums else FOREIGN)
