@@ -4,8 +4,10 @@ from collections import defaultdict
 from collections.abc import Generator, Iterator
 from contextlib import nullcontext
 from datetime import datetime
+from typing import Any
 
 from django.conf import settings
+from django.db import connection
 from django.db.models import Max, Min
 
 from memories import db, similarity
@@ -43,7 +45,7 @@ def _discover(after: int, last: int, patient: bool, by: Caller, now: datetime) -
     waiting: list[int] = []
     while True:
         params = {"model": model.id, "after": after, "last": last, "count": SEARCH_BATCH}
-        rows = db.rows(db.sql("discovery_queue"), {**params, "waiting": waiting}, keep_plan=False)
+        rows = _rows("discovery_queue", {**params, "waiting": db.array(waiting)})
         if not rows or not (dimensions := registry.dimensions(model)):
             return
         after = rows[-1][0]
@@ -58,12 +60,16 @@ def _discover(after: int, last: int, patient: bool, by: Caller, now: datetime) -
                 yield _connect(namespace.name, space, turns[namespace.id], by, now)
 
 
+def _rows(name: str, params: dict[str, Any]) -> list[Any]:
+    """Unlike `db.rows`, this shows the planner the values, whose sizes decide the joins."""
+    with connection.cursor() as cursor:
+        cursor.execute(db.sql(name), params)
+        return cursor.fetchall()
+
+
 def _space_of(namespace: Namespace, model: int, dimensions: int) -> Space:
     moved = Passage.objects.filter(namespace=namespace.id, model=model).order_by("-in_hnsw")
-    usable = "SELECT 1 FROM pg_index WHERE indexrelid = to_regclass(%(name)s) AND indisvalid"
-    indexed = moved.values_list("in_hnsw", flat=True).first() and db.rows(
-        usable, {"name": hnsw.name_of(model)}
-    )
+    indexed = moved.values_list("in_hnsw", flat=True).first() and hnsw.is_usable(model)
     return Space(namespace.id, model, dimensions, bool(indexed))
 
 
@@ -94,5 +100,5 @@ def _connect(namespace: str, space: Space, turns: dict[int, int], by: Caller, no
             "now": now,
         }
         with changing([namespace], by=by, now=now):
-            count += db.rows(db.sql("connect_similar"), params | rules, keep_plan=False)[0][0]
+            count += _rows("connect_similar", params | rules)[0][0]
     return count

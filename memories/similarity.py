@@ -18,7 +18,7 @@ from memories import db
 # From this many memories on, reading a namespace's vectors once is faster than a scan for each.
 MANY = 16
 # Passages read at a time, which bounds the worker's memory.
-CHUNK = 2_000
+CHUNK = 500
 # The neighbours that an HNSW search keeps in view. Half of them come later in the queue.
 BREADTH = 24
 

@@ -6,6 +6,7 @@ from django.conf import settings
 from django.db import transaction
 from django.db.models import QuerySet
 from django.db.models.functions import Now
+from django.utils import timezone
 from django_q.brokers import get_broker
 from django_q.tasks import async_task
 
@@ -58,6 +59,7 @@ def _set_paused(name: str, paused: bool, by: Caller) -> None:
 def history(name: str, *, by: Caller) -> list[TaskRun]:
     """The latest runs, oldest first."""
     by.require(Role.ADMIN)
+    fail_dead(timezone.now())
     return list(task_named(name).runs.order_by("-number")[:KEPT_RUNS])[::-1]
 
 
@@ -87,15 +89,23 @@ def close_run(
     task.save()
 
 
+def fail_dead(now: datetime) -> None:
+    """Readers call this too, as there may be no worker left to."""
+    for run in _silent().filter(status=RunStatus.RUNNING):
+        with transaction.atomic():
+            _fail_if_dead(locked(run.task_id), now)
+
+
 def recover(now: datetime) -> None:
     """Fail the runs whose worker died, and send again those that it had taken but not begun."""
-    for run in _silent():
+    fail_dead(now)
+    waiting = _silent().filter(status=RunStatus.QUEUED)
+    for run in waiting:
         with transaction.atomic():
-            task = locked(run.task_id)
-            _fail_if_dead(task, now)
-            waiting = _silent().filter(pk=run.pk, status=RunStatus.QUEUED)
             # While messages wait, the workers are only busy.
-            if not get_broker().queue_size() and waiting.update(heartbeat_at=Now()):
+            if get_broker().queue_size():
+                return
+            if waiting.filter(pk=run.pk).update(heartbeat_at=Now()):
                 _send(run)
 
 

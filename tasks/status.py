@@ -4,10 +4,11 @@ import time
 from dataclasses import dataclass
 from datetime import datetime
 
+from django.utils import timezone
 from django_q.models import Schedule
 
 from tasks.models import ACTIVE, Task, TaskName, TaskRun
-from tasks.runs import task_named
+from tasks.runs import fail_dead, task_named
 
 STARTED = time.monotonic()
 UNITS = (("day", 86_400), ("hour", 3_600), ("minute", 60), ("second", 1))
@@ -49,6 +50,7 @@ class TaskStatus:
 
 
 def of_tasks() -> list[TaskStatus]:
+    fail_dead(timezone.now())
     known = Task.objects.in_bulk()
     due = dict(Schedule.objects.filter(name__in=TaskName.values).values_list("name", "next_run"))
     # In this order, a run that ends meanwhile shows as both, and never as neither.

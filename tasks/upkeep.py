@@ -22,7 +22,7 @@ from tasks import runs, workers
 from tasks.faults import contained
 from tasks.models import TaskName
 
-DISCOVERY_SECS, WARMING_SECS = 1.0, 2.0
+DISCOVERY_SECS, WARMING_SECS, LONGEST_REST_SECS = 1.0, 2.0, 4.0
 
 
 class Inflow:
@@ -59,11 +59,15 @@ class Inflow:
 def discover(inflow: Inflow) -> None:
     if inflow.is_high():
         return
-    by = Caller.operator(TaskName.DISCOVERY)
+    by, started, worked = Caller.operator(TaskName.DISCOVERY), time.monotonic(), False
     with closing(discovery.discover(patient=True, by=by, now=timezone.now())) as batches:
         for _ in batches:
+            worked = True
             if inflow.is_high():
                 break
+    if not worked:
+        # Looking through a long queue that all waits for warming takes the CPU from that.
+        time.sleep(min(10 * (time.monotonic() - started), LONGEST_REST_SECS))
 
 
 def warm(embedder: embedders.Embedder, inflow: Inflow) -> None:

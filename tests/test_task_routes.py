@@ -109,8 +109,16 @@ def test_a_run_whose_worker_fell_silent_fails_and_does_not_block_the_next(api, c
     api.refused(409, "POST", f"tasks/{DECAY}/run")
     fall_silent(TaskRun)
     runs.recover(clock.now)
+    assert TaskRun.objects.get().status == "failed"
     assert [(run["status"], run["error"]) for run in history(api)] == [("failed", runs.WORKER_DIED)]
     run_task(api, DECAY)
+
+
+def test_a_dead_run_shows_as_failed_even_with_no_worker_left(api):
+    api.ok("POST", f"tasks/{DECAY}/run")
+    fall_silent(TaskRun, status="running")
+    status = status_of(api)
+    assert (status["is_running"], status["last_error"]) == (False, runs.WORKER_DIED)
 
 
 def test_a_queued_run_whose_message_was_lost_is_sent_again(api, clock):
