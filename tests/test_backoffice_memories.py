@@ -1,6 +1,7 @@
 import pytest
 from django.contrib.admin.models import LogEntry
 
+from memories.admin.memory_list import MemoryAdmin
 from memories.models import Memory
 from tests.support.backoffice import MEMORIES, RECALL, page_of
 from tests.support.backoffice import staff as staff
@@ -46,12 +47,22 @@ def test_each_filter_narrows_the_list(api, staff):
         {"q": "x", "namespace": "no such name", "match": "magic"},
         {"q": "x", "o": "3.-4.99", "outlook": "at_risk"},
         {"p": "999", "state": "odd"},
+        {"p": "-1", "q": "x"},
+        {"p": "9" * 30, "outlook": "at_risk"},
         {"content__regex": "("},
     ],
 )
 def test_an_odd_address_never_fails_the_server(api, staff, params):
     api.store("x marks the spot")
     assert staff.get(MEMORIES, **params).status in (200, 400)
+
+
+def test_a_long_list_of_matches_comes_in_pages(api, staff, monkeypatch):
+    monkeypatch.setattr(MemoryAdmin, "list_per_page", 2)
+    api.store_all(["Note 1", "Note 2", "Other", "Note 3"])
+    first, second = (staff.get(MEMORIES, q="note", match="text", p=p) for p in (1, 2))
+    assert (first.listed, second.listed) == (["Note 3", "Note 2"], ["Note 1"])
+    assert "3 in all" in second.text and "Page 2 of 2" in second.text
 
 
 def test_a_ticked_row_that_is_no_id_is_refused(staff):

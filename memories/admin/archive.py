@@ -20,11 +20,13 @@ from memories.models import Event, Memory
 from memories.templatetags import backoffice as markup
 
 SWEEPS = 4
+# See `filters.archived_by` for why the times are subtracted.
 SWEEPS_SQL = """
 SELECT event.cause_id, min(event.actor), min(event.reason), max(event.at), count(*)
 FROM remem_event AS event
-JOIN remem_memory AS memory ON memory.id = event.memory_id AND memory.archived_at = event.at
+JOIN remem_memory AS memory ON memory.id = event.memory_id
 WHERE event.type IN ('archived', 'merged') AND memory.state = 'archived' AND event.cause_id <> ''
+    AND memory.archived_at - event.at = interval '0'
     AND (event.cause_id = %(cause)s OR %(cause)s = '')
 GROUP BY event.cause_id HAVING count(*) > 1 OR %(cause)s <> ''
 ORDER BY max(event.at) DESC LIMIT %(most)s

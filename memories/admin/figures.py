@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 
-from django.db.models import Count, DateField, F, Q, Value, Window
+from django.db.models import Count, DateField, F, Q, Value
 from django.db.models.functions import Cast, Ceil
 
 from memories import forecast
 from memories.admin.charts import Bar, health_tone, scaled
 from memories.admin.outlook import AT_RISK
+from memories.admin.paging import counted_slice
 from memories.models import Event, Memory, Namespace
 from memories.models.memory import lapsed
 from memories.templatetags.backoffice import memories_url
@@ -67,13 +68,11 @@ def _live_by_namespace(now: datetime) -> Counter[str]:
 
 
 def _at_risk(now: datetime) -> tuple[int, list[Memory]]:
-    """How many there are and which go first, from one scan of narrow rows."""
+    """How many there are, and which go first."""
     doomed = forecast.forgotten_before(Memory.objects.live(now), now + AT_RISK, now)
-    first = doomed.annotate(count=Window(Count("*"))).order_by(F("forecast"), "seq")
-    counts = dict(first.values_list("id", "count")[:SOONEST])
-    memories = Memory.objects.in_bulk(counts)
-    forecast.prepare(memories.values(), now)
-    return max(counts.values(), default=0), [memories[id] for id in counts if id in memories]
+    count, soonest = counted_slice(doomed.order_by(F("forecast"), "seq"), 0, SOONEST)
+    forecast.prepare(soonest, now)
+    return count, soonest
 
 
 def _summed(rows: Sequence[tuple[Any, ...]], column: int) -> Counter[Any]:

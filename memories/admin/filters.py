@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from datetime import timedelta
 from typing import Any
 
 from django.contrib.admin import SimpleListFilter
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import DurationField, Exists, ExpressionWrapper, F, OuterRef, Q, QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
 
@@ -26,8 +27,11 @@ ARCHIVING = Q(type__in=[EventType.ARCHIVED, EventType.MERGED])
 
 def archived_by(memories: MemoryQuerySet, cause_id: str) -> MemoryQuerySet:
     """Those that this run or request archived, and that have stayed archived since."""
-    events = Event.objects.filter(
-        ARCHIVING, cause_id=cause_id, memory_id=OuterRef("pk"), at=OuterRef("archived_at")
+    # All memories of one prune share a time. Given `at = archived_at`, Postgres may join on that,
+    # which took 13 s for 10,000 of them. It can't join on a difference.
+    apart = ExpressionWrapper(F("at") - OuterRef("archived_at"), DurationField())
+    events = Event.objects.alias(apart=apart).filter(
+        ARCHIVING, cause_id=cause_id, memory_id=OuterRef("pk"), apart=timedelta(0)
     )
     return memories.filter(Exists(events))
 

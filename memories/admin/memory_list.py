@@ -4,6 +4,7 @@ from typing import Any
 
 from django.contrib import admin, messages
 from django.contrib.admin.views.main import ORDER_VAR, ChangeList
+from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.urls import URLPattern
@@ -11,6 +12,7 @@ from django.utils import timezone
 
 from memories import decay, forecast
 from memories.admin import actions, filters, memory_page, recall, search
+from memories.admin.paging import counted_slice
 from memories.admin.section import (
     ACT,
     CHANGE_MEMORIES,
@@ -20,6 +22,7 @@ from memories.admin.section import (
     Section,
     operator,
 )
+from memories.api.serializers.reading import LARGEST_OFFSET
 from memories.errors import Refusal
 from memories.models import Memory
 from memories.templatetags import backoffice as markup
@@ -37,8 +40,20 @@ class MemoryList(ChangeList):
         return rows.order_by("forecast", "seq") if "forecast" in rows.query.annotations else rows
 
     def get_results(self, request: HttpRequest) -> None:
-        super().get_results(request)
+        if not ((self.query or "outlook" in self.params) and self._read_in_one_scan()):
+            super().get_results(request)
         forecast.prepare(self.result_list, timezone.now())
+
+    def _read_in_one_scan(self) -> bool:
+        """No index serves text or the outlook, and Django would test each row twice."""
+        size = self.list_per_page
+        start = (self.page_num - 1) * size
+        if not 0 <= start < LARGEST_OFFSET:
+            return False
+        self.result_count, self.result_list = counted_slice(self.queryset, start, start + size)
+        self.paginator = Paginator(range(self.result_count), size)
+        self.multi_page = self.result_count > size
+        return bool(self.result_count) or not start
 
 
 class Memories(Section):
