@@ -5,6 +5,7 @@ import stat
 import subprocess
 import sys
 import termios
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
@@ -100,6 +101,15 @@ def test_an_export_moves_to_another_server_through_a_pipe(home, server):
     exported = succeeds(home, "export", "--namespace", "moved")
     succeeds(server, "import", "-", input=exported)
     assert succeeds(server, "export", "--namespace", "moved") == exported
+
+
+def test_two_imports_of_one_file_at_once_store_each_row_once(home, tmp_path):
+    file = tmp_path / "rows.csv"
+    file.write_text("content\n" + "".join(f"Row {number}\n" for number in range(100)))
+    arguments = ["import", file, "--namespace", "raced", "--json"]
+    with ThreadPoolExecutor() as pool:
+        summaries = pool.map(lambda _: json.loads(succeeds(home, *arguments)), range(2))
+    assert sorted(summary["added"] for summary in summaries) == [0, 100]
 
 
 def test_tasks_are_run_paused_and_listed(home):

@@ -13,7 +13,9 @@ from memories.transfer import records
 from memories.transfer.readers import own
 from memories.vocabulary import ArchiveReason
 from remem.cli import importing
+from remem.config import TASK_INTERVALS
 from tests.support.samples import IMPORTS
+from tests.support.tasks import run_task
 
 pytest_plugins = ["tests.support.commands"]
 
@@ -185,6 +187,7 @@ def test_a_history_too_long_for_one_request_comes_back_whole(api, transfer, monk
         (2, {"history": []}, "history:"),
         (2, {"superseded_by": "3f1c8a52-6d0e-4b7a-9c35-e2a47b90d618"}, "superseded_by: The file"),
         (2, {"type": "note"}, "type: Must be memory or connection"),
+        (3, {"flashbulb_until": "9999-12-31"}, "flashbulb_until: Must lie before"),
         (3, {"state": "archived"}, "archive_reason: Must be set"),
         (3, {"archived_at": "2026-01-01"}, "archived_at: Must be null"),
         (3, {"memory_type": "long_term", "expires_at": "2030-01-01"}, "expires_at: Must be null"),
@@ -197,6 +200,23 @@ def test_a_damaged_export_is_refused_with_its_line(api, transfer, filled, line, 
     empty_the_store(api)
     exported[line - 1].update(change)
     assert f"line {line}: {cause}" in transfer.refusal(exported)
+
+
+@pytest.mark.parametrize("moment", ["0001-01-01T00:00:00Z", "8999-12-31T23:59:59.999999Z"])
+def test_the_most_extreme_clocks_that_are_accepted_break_nothing(api, transfer, filled, moment):
+    exported = transfer.records()
+    empty_the_store(api)
+    for record in exported:
+        for name, value in record.items():
+            if value and name.endswith(("_at", "_until", "_on")):
+                record[name] = moment
+    transfer.load(exported)
+    for memory in transfer.memories():
+        api.peek(memory["id"])
+    assert api.recalled("When does the ledger run?")
+    for task in TASK_INTERVALS:
+        run_task(api, task)
+    assert api.restore(api.ok("GET", "memories", state="archived")["memories"][0]["id"])
 
 
 def test_an_export_that_was_cut_short_or_repeats_itself_is_refused(transfer, filled):

@@ -4,6 +4,7 @@ These fields are the export format, which every later release must read. A field
 it is optional. None may be renamed, removed or narrowed.
 """
 
+from datetime import datetime
 from typing import Any
 
 from rest_framework import serializers as s
@@ -23,6 +24,7 @@ LARGEST_COUNT = 2**53
 # Folding letter case can make a name three times as long. This many bytes still fit a B-tree.
 ENTITY_BYTES = 2_400
 EVENTS = 10_000
+CLOCKS_END = 9000
 
 
 def fraction(**options: Any) -> f.Number:
@@ -41,6 +43,16 @@ class ReplacedValues(f.Properties):
             raise ValidationError("Must be an object.")
         f.check_json(data, limits.PROPERTIES_DEPTH + 1, [2 * limits.PROPERTIES_BYTES])
         return data
+
+
+class Clock(f.Moment):
+    """A time that the lifecycle adds to, which must not overflow."""
+
+    def to_internal_value(self, value: Any) -> datetime:
+        moment = super().to_internal_value(value)
+        if moment.year >= CLOCKS_END:
+            raise ValidationError(f"Must lie before the year {CLOCKS_END}.")
+        return moment
 
 
 class Day(s.DateField):
@@ -92,16 +104,16 @@ class ExportedMemory(Input):
     access_count = f.Whole(min_value=0, max_value=LARGEST_COUNT)
     created_at = f.Moment()
     updated_at = f.Moment()
-    accessed_at = f.Moment()
-    last_recalled_at = f.Moment(required=False)
+    accessed_at = Clock()
+    last_recalled_at = Clock(required=False)
     found_on = Day(required=False, help_text="The last day on which a search returned it.")
-    expires_at = f.Moment(required=False)
-    flashbulb_until = f.Moment(required=False)
-    decayed_until = f.Moment(help_text="Up to when its importance has been decayed.")
+    expires_at = Clock(required=False)
+    flashbulb_until = Clock(required=False)
+    decayed_until = Clock(help_text="Up to when its importance has been decayed.")
     superseded_by = f.Id(required=False)
     superseded_at = f.Moment(required=False)
     merged_into = f.Id(required=False)
-    archived_at = f.Moment(required=False)
+    archived_at = Clock(required=False)
     archive_reason = f.Choice(ArchiveReason.choices, required=False)
     history = f.Many(child=ExportedEvent(), min_length=1, max_length=EVENTS)
 

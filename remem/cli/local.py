@@ -6,10 +6,13 @@ them nothing new, and saves them from passing one to every command.
 
 import fcntl
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 from remem import datadir
 from remem.config import Config
+from remem.errors import Failure
 
 KEY_FILES = {"admin": "cli-key", "write": "mcp-key"}
 
@@ -37,15 +40,10 @@ def key_file(config: Config, role: str) -> Path | None:
 
 
 def _new_key(role: str) -> str:
-    from remem import bootstrap
-
-    bootstrap.open_store(migrate=False)
-
-    from django.db import connections
-    from django.utils import timezone
-
-    from memories import access, keys
-
-    _, secret = keys.create_key(actor=access.DEFAULT_ACTOR, role=role, now=timezone.now())
-    connections.close_all()
-    return secret
+    # In a passing process: one that has opened the embedded database keeps it from stopping.
+    command = [sys.executable, "-m", "remem", "keys", "create", "default", "--role", role]
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    if done.returncode:
+        cause = done.stderr.strip().rpartition("\n")[2].removeprefix("remem: ")
+        raise Failure(f"Cannot make a key for this machine: {cause} Set REMEM_API_KEY.")
+    return done.stdout.strip()
