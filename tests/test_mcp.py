@@ -6,6 +6,7 @@ import pytest
 from jsonschema import Draft202012Validator
 from mcp import MCPError
 
+from memories import limits
 from tests.support.agents import agent_of, new_key
 
 TOOLS = {
@@ -203,6 +204,13 @@ def test_the_endpoint_checks_the_key_the_host_and_the_origin(server, headers, st
     response = httpx2.post(f"{server.url}/mcp", json=PING, headers=headers, trust_env=False)
     assert response.status_code == status
     assert ("detail" if status >= 400 else "result") in response.json()
+
+
+def test_too_many_lists_are_refused_before_they_are_built(server, agent):
+    lists = [[]] * limits.BODY_CONTAINERS
+    with server.client() as client:
+        assert client.post(f"{server.url}/mcp", json={**PING, "params": lists}).status_code == 413
+    assert "lists and objects" in agent.error("remember", content="x", tags=json.dumps(lists))
 
 
 def test_malformed_messages_stay_out_of_the_log(server):

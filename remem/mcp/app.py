@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib import import_module
+from io import BytesIO
 
 from django.conf import settings
 from django.db import InterfaceError, OperationalError
@@ -14,10 +15,12 @@ from starlette.responses import JSONResponse
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from memories.access import Caller
 from memories.api.authentication import admit
+from memories.api.formats import check_containers
 from memories.api.refusals import headers_for, refusal_for
 from memories.errors import Forbidden, Malformed, Refusal
-from remem.web import pool
+from remem.web import body, pool
 
 
 def build() -> Starlette:
@@ -51,8 +54,9 @@ class Gate:
         headers = Headers(scope=scope)
         try:
             check_site(headers.get("host", ""), headers.get("origin"))
-            credentials = map(headers.get, ("authorization", "x-api-key", "x-request-id"))
-            caller = await pool.run_in_pool(admit, *credentials)
+            # The front has read the whole body, and hands it over as one message.
+            content = (await receive())["body"]
+            caller = await pool.run_in_pool(admitted, headers, content)
         except (Refusal, OperationalError, InterfaceError) as error:
             refusal = refusal_for(error)
             assert refusal
@@ -61,7 +65,13 @@ class Gate:
         scope["remem.admitted"] = caller, pool.current_lane.get()
         self.wanted.set()
         transport = await asyncio.shield(self.transport)
-        await transport(scope, receive, send)
+        await transport(scope, body.replay(BytesIO(content), receive), send)
+
+
+def admitted(headers: Headers, content: bytes) -> Caller:
+    caller = admit(*map(headers.get, ("authorization", "x-api-key", "x-request-id")))
+    check_containers(content)
+    return caller
 
 
 def check_site(host: str, origin: str | None) -> None:

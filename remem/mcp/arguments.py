@@ -7,6 +7,7 @@ from rest_framework.fields import empty
 
 from memories import listing
 from memories.api import fields as f
+from memories.api.formats import check_containers
 from memories.api.serializers import reading, verbs, writing
 from memories.api.serializers.base import Input, built, from_text, parse
 from memories.vocabulary import SearchType
@@ -65,8 +66,12 @@ def checked(serializer: type[Input], arguments: Mapping[str, Any]) -> dict[str, 
 
 
 def _decoded(serializer: type[Input], arguments: Mapping[str, Any]) -> dict[str, Any]:
+    fields = built(serializer).fields
+    for name, value in arguments.items():
+        if isinstance(value, str) and not isinstance(fields.get(name), f.Text):
+            check_containers(value.encode(errors="replace"))
     values = from_text(serializer, arguments)
-    for name, field in built(serializer).fields.items():
+    for name, field in fields.items():
         if isinstance(field, Input) and isinstance(values.get(name), dict):
             values[name] = _decoded(type(field), values[name])
     return values
