@@ -1,12 +1,11 @@
 import json
-import uuid
 
 import pytest
 
 from memories.api.serializers import operating, reading, verbs, writing
 from memories.models import Memory
 
-ID = str(uuid.uuid4())
+ID = "3f1c8a52-6d0e-4b7a-9c35-e2a47b90d618"
 ROUTES = [
     ("POST", "memories", writing.MemoryCreate, {"content": "x"}),
     ("PATCH", f"memories/{ID}", writing.MemoryUpdate, {}),

@@ -51,7 +51,6 @@ def test_the_page_size_is_capped_and_the_total_counts_all(api):
         ({"key": "k"}, {"c"}),
         ({"properties": {"kind": "x%"}}, {"b"}),
     ],
-    ids=str,
 )
 def test_a_filter_means_the_same_on_list_search_and_recall(api, filters, expected):
     api.store(
@@ -95,7 +94,6 @@ def test_an_offset_with_an_unescaped_plus_is_understood(api):
         ("10", set()),
         ({"eq": {"x": 1}}, {"{'x': 1}"}),
     ],
-    ids=str,
 )
 def test_properties_compare_within_their_type(api, wanted, expected):
     values = [9, 10, 100, "n/a", True, None, {"x": 1}]
