@@ -65,8 +65,8 @@ def soak(seconds: int, clients: int, kills: int) -> bool:
                     killed[victim] += 1
                     print(f"{share:4.0%} killed {victim}", file=sys.stderr)
                 time.sleep(0.25)
-        with faults.connect(first) as database:
-            problems = report(load, database)
+        with faults.connect(first) as database, first.client() as http:
+            problems = report(load, database) + left_stuck(http)
         restarts = second.log.count("A process has died")
 
     quarters = [median(quarter) for quarter in samples]
@@ -96,6 +96,20 @@ def report(load, database) -> list[str]:
     print(f"Acknowledged memories checked: {checked:,}. Lost writes: {len(losses)}")
     print(f"Damaged rows: {sum(damage.values())}. Unexpected answers: {len(load.unexpected)}")
     return [*losses, *map(str, damage.items()), *map(str, load.unexpected)]
+
+
+def left_stuck(http) -> list[str]:
+    """Once the clients have stopped, every task must run, and discovery must catch up."""
+    from tasks.models import TaskName
+    from tests.support.faults import patiently, run_task
+
+    started = time.monotonic()
+    runs = {task: run_task(http, task) for task in TaskName.values}
+    problems = [f"{task}: {run['error']}" for task, run in runs.items() if run["error"]]
+    if waiting := patiently(http, "GET", "/tasks")["discovery_queue_depth"]:
+        problems.append(f"{waiting} memories still wait for discovery.")
+    print(f"Afterwards, all tasks ran once more within {time.monotonic() - started:.0f} s")
+    return problems
 
 
 def main() -> int:

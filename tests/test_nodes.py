@@ -38,7 +38,7 @@ class Nodes:
         url = self.new_database("nodes")
         self.webs = [self.node(url, "--only", "web") for _ in range(2)]
         self.workers = {
-            name: self.node(f"{url}?application_name={name}", "--only", "worker")
+            name: self.node(f"{url}&application_name={name}", "--only", "worker")
             for name in ("first", "second")
         }
         self.all = [*self.webs, *self.workers.values()]
@@ -50,7 +50,8 @@ class Nodes:
         self.database = stack.enter_context(connect(self.webs[0]))
 
     def new_database(self, purpose):
-        return new_database(self.cluster, f"{purpose}_{self.way}", self.address)
+        url = new_database(self.cluster, f"{purpose}_{self.way}", self.address)
+        return f"{url}?connect_timeout=60"  # or a busy machine would pass for an absent database
 
     def node(self, url, *flags):
         server = Server(*flags, env={"DATABASE_URL": url, "REMEM_ADMIN_PASSWORD": None})
