@@ -84,7 +84,10 @@ def execute(statement: str, params: Mapping[str, Any], *, keep_plan: bool = True
 
 @contextmanager
 def pipeline() -> Iterator[None]:
-    """For reads: one transaction, whose statements run while Python goes on with other work."""
+    """Statements run while Python goes on with other work, all in one transaction.
+
+    The ORM can read in here, but its writes wouldn't learn how many rows they changed.
+    """
     connection = _connection()
     with connection.wrap_database_errors, connection.connection.pipeline():
         yield

@@ -15,7 +15,10 @@ def next_seqs(count: int) -> list[int]:
 
 
 def insert(change: Change, memories: Sequence[Memory]) -> None:
-    db.insert(memories)
-    index.add(change, memories)
+    if not memories:
+        return
+    with db.pipeline():
+        db.insert(memories)
+        index.add(change, memories)
     for memory in memories:
         change.record(memory, EventType.CREATED, "flashbulb" if memory.flashbulb_until else "")

@@ -89,7 +89,7 @@ def winners(seqs: Sequence[int]) -> Callable[[], dict[int, Memory]]:
             memory = Memory.__new__(Memory)
             memory.__dict__.update(zip(names, row, strict=True), _state=ModelState())
             memory._state.adding, memory._state.db = False, DEFAULT_DB_ALIAS
-            memory.properties = json.loads(memory.properties)
+            memory.properties = {} if memory.properties == "{}" else json.loads(memory.properties)
             found[memory.seq] = memory
         return found
 

@@ -10,6 +10,8 @@ from django.db import connection
 from django.test import Client, TestCase
 from django.utils import timezone
 
+from memories.models import Profile
+
 ADMIN_KEY = "admin-key-for-the-tests"
 START = datetime(2026, 3, 2, 12, tzinfo=UTC)
 
@@ -129,6 +131,8 @@ class Clock:
 def api(db, settings):
     """An admin, acting as `default`. Add `transactional_db` for real commits."""
     settings.REMEM_ADMIN_KEYS = [ADMIN_KEY]
+    # A migration makes it, and the clean-up after a test with real commits removes it.
+    Profile.objects.get_or_create(name="global")
     return Api()
 
 
