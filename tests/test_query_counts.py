@@ -31,7 +31,7 @@ def test_a_recall_and_one_whose_results_were_found_today(agent, django_assert_nu
 
 def test_a_recall_in_a_large_namespace(agent, django_assert_num_queries, monkeypatch):
     monkeypatch.setattr(scope, "SMALL", 2)
-    with django_assert_num_queries(12):
+    with django_assert_num_queries(11):
         agent.recall("garden")
 
 

@@ -55,7 +55,9 @@ def gather(
             scope = replace(scope, postings=postings.all_of(query.terms, scope.ids))
         members, sample = _likely(scope, query, vector, max(CANDIDATES, limit), also)
     seqs = db.array(members)
-    [(packed, terms, sizes)] = db.rows(db.sql("members"), {"seqs": seqs})
+    passes = scope.condition("entry") if scope.filtered is None else "true"
+    statement = db.sql("members").format(passes=passes)
+    [(packed, terms, sizes)] = db.rows(statement, {**scope.params(), "seqs": seqs})
     distances = _distances(scope, vector, AMONG_MEMBERS, seqs=seqs)
     entries, held = np.frombuffer(packed, ENTRY), np.frombuffer(terms, TERM)
     holders = entries["seq"].repeat(np.array(sizes, np.intp) // TERM.itemsize)
@@ -84,7 +86,9 @@ def _likely(
     """The members of a large scope's pool, and those of them that are the sample."""
     nearest = dict if vector is None else neighbours.seek(scope, vector, count)
     ranked = scope.postings.best_first(scope.entries, scope.mean_length)
-    by_words = _first_that_pass(scope, ranked, count)
+    # With no filter nearly all pass, and vectors make up for the few that turn out not to.
+    trusted = vector is not None and scope.filtered is None
+    by_words = ranked[:count].tolist() if trusted else _first_that_pass(scope, ranked, count)
     by_meaning = list(nearest())
     params = {
         **scope.params(),

@@ -13,7 +13,7 @@ from memories.search.ranking.first_pass import K1, B
 
 # In a large scope, a commoner term still counts in full for every candidate, but proposes only
 # this many.
-PER_TERM = 3_000
+PER_TERM = 2_000
 
 Numbers = NDArray[np.int64]
 
@@ -38,12 +38,12 @@ class Postings:
         return cls(terms, *columns, np.array(holders, np.float32), counts == holders)
 
     def best_first(self, total: int, mean_length: float) -> Numbers:
-        """The `seq` of each memory here, by BM25."""
+        """The `seq` of each memory here, by BM25, and the newer of equals first."""
         rarity = np.log((max(total, self.holders.max(initial=0)) + 1) / (self.holders + 0.5))
         damping = K1 * (1 - B) + K1 * B / mean_length * self.lengths
         weights = rarity[self.terms] * self.frequencies / (self.frequencies + damping)
         seqs, places = np.unique(self.seqs, return_inverse=True)
-        return seqs[np.argsort(-np.bincount(places, weights))]
+        return seqs[np.argsort(np.bincount(places, weights), kind="stable")[::-1]]
 
 
 def params(terms: Sequence[str]) -> dict[str, Any]:
