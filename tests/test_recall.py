@@ -85,3 +85,14 @@ def test_as_of_has_todays_wording_and_nothing_archived(api):
     api.update(edited["id"], content="The wifi is open now")
     api.delete(archived["id"])
     assert api.recalled("wifi", as_of="2021-01-01") == ["The wifi is open now"]
+
+
+def test_a_reply_passes_min_score_with_its_question(api):
+    api.store("What colour did you paint the shed?", author="Bo", thread_id="t")
+    api.store("Dark green, in the end.", author="Ann", thread_id="t")
+    assert "Dark green, in the end." in api.recalled("What colour is Ann's shed?", min_score=0.3)
+
+
+def test_asking_about_the_user_does_not_favour_a_memory_for_that_word(api):
+    api.store_all(["User is allergic to peanuts", "Works at Birch as a data engineer", *NOTES])
+    assert api.recalled("What is the user's job?")[0] == "Works at Birch as a data engineer"

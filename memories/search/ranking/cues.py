@@ -34,6 +34,10 @@ _ABOUT_THE_ASSISTANT = re.compile(
     r"\byou(?:'ve| had| have)? (?:\w+ed|said|told|gave|wrote|made|sent)\b|\bdid you\b"
 )
 _ABOUT_THE_USER = re.compile(r"\b(?:i|me|my)\b")
+# How an agent speaks of the person that it serves. As a keyword it would only mislead.
+_THE_USER = re.compile(
+    r"\bthe user['’]s\b|\b(?:do|does|did|is|was|has|would|will|about) the user\b", re.IGNORECASE
+)
 _WORD = re.compile(r"\w[\w-]*")
 _PROPER_NAME = re.compile(r"(?<=\w )[A-Z][a-z]+")
 # A line of a transcript: "Ann: ..." or "[10:02] user: ...".
@@ -79,7 +83,7 @@ class Query:
         elif _ABOUT_THE_USER.search(lower):
             names.append("user")
         return cls(
-            terms=terms.query_terms(text),
+            terms=terms.query_terms(_THE_USER.sub(" ", text)) or terms.query_terms(text),
             literal=frozenset(terms.query_terms(" ".join(_PROPER_NAME.findall(text)))),
             names=[_name_key(name) for name in names],
             periods=dates.periods(text, now),

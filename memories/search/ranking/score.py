@@ -8,7 +8,7 @@ import numpy as np
 
 from memories.posteriors import RELEVANCE_PRIOR, SALIENCE_PRIOR
 from memories.search.embedders.base import Embedding
-from memories.search.ranking import second_pass
+from memories.search.ranking import cues, second_pass, threads
 from memories.search.ranking.first_pass import IDENTIFIER, Shortlist, coverage
 from memories.search.ranking.inputs import Details, Floats, Integers, Pool
 
@@ -97,17 +97,25 @@ def _relevance(chosen: Shortlist, similar: Floats, points: dict[str, Floats]) ->
 
     Points only compare memories, and the best of a bad lot has as many as a real answer. So the
     level comes from evidence that means the same for every query. A memory is credited with the
-    evidence of any that it outranks, as a reply is with that of its question.
+    evidence of any that it outranks, and a reply with that of its question.
     """
     total = np.array(list(points.values())).sum(axis=0)
     words, cosine = chosen.weights @ similar, chosen.pool.cosine[chosen.rows]
     evidence = np.where(cosine == cosine, (words + cosine) / 2, words)
     evidence = np.maximum(evidence, ALL_TERMS * coverage(chosen))
     evidence += points["identifier"] / IDENTIFIER / 2
+    evidence = np.maximum(evidence, _of_questions(chosen, evidence))
     rising = np.lexsort((-evidence, total))
     evidence[rising] = np.maximum.accumulate(evidence[rising])
     confidence = 1 / (1 + np.exp((EVIDENCE_MIDPOINT - evidence) / EVIDENCE_SCALE))
     return confidence * np.exp((total - total.max()) / POINTS_SCALE)
+
+
+def _of_questions(chosen: Shortlist, evidence: Floats) -> Floats:
+    """For each reply to a shortlisted question, that question's evidence."""
+    asked = np.zeros(len(chosen.pool.length) + 1)
+    asked[chosen.rows] = evidence * (chosen.pool.traits[chosen.rows] & cues.ASKS)
+    return chosen.trust * asked.take(chosen.beside[threads.PREVIOUS])
 
 
 def _importance(details: Details, weight: float) -> Floats:
