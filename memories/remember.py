@@ -5,16 +5,18 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
+from django.db.models import Exists, OuterRef, Q
+
 from memories import store
 from memories.access import Caller
 from memories.drafts import Draft
 from memories.errors import Invalid
 from memories.models import Memory
-from memories.models.memory import no_such_memory
+from memories.models.memory import live, no_such_memory
 from memories.search import embedders, neighbours
 from memories.search.embeddings import Embeddings
 from memories.search.engine import Hit
-from memories.vocabulary import Role
+from memories.vocabulary import Role, State
 
 SIMILAR = 3
 # A fact and its replacement ("works at Acme", "works at Birch") often lie near 0.6.
@@ -31,18 +33,25 @@ def remember(
     values = dict(values)
     include_similar, source_id = values.pop("include_similar"), values.pop("source_id", None)
     embedders.get(values.get("embedding_model"))
-    draft = Draft.to_remember(values, by, _source(source_id, by, now) if source_id else None)
+    source = _source(source_id, values, by, now) if source_id else None
+    draft = Draft.to_remember(values, by, source)
     embeddings = Embeddings()
     [stored] = store.store([draft], by=by, now=now, embeddings=embeddings)
     return stored, _similar(stored.memory, embeddings, now) if include_similar else None
 
 
-def _source(source_id: str, by: Caller, now: datetime) -> Memory:
+def _source(source_id: str, values: dict[str, Any], by: Caller, now: datetime) -> Memory:
     digits = source_id.lower().replace("-", "")
     if not _ID_PREFIX.fullmatch(digits):
         raise Invalid.field("source_id", "Must be a memory's id, or 8 or more of its first digits.")
     span = UUID(digits.ljust(32, "0")), UUID(digits.ljust(32, "f"))
-    matches = Memory.objects.visible_to(by).live(now).filter(pk__range=span)[:2]
+    usable = live(now)
+    if "key" in values:
+        # A retry finds that its first attempt has superseded the source.
+        stored = Memory.objects.live(now).filter(key=values["key"], content=values["content"])
+        successor = stored.filter(pk=OuterRef("superseded_by"))
+        usable |= Q(Exists(successor), state=State.SUPERSEDED)
+    matches = Memory.objects.visible_to(by).filter(usable, pk__range=span)[:2]
     if len(matches) > 1:
         raise Invalid.field("source_id", "More than one memory starts like this. Give more digits.")
     if not matches:

@@ -59,6 +59,12 @@ def test_a_source_is_annotated(api, digits):
     assert note["edge_id"] == str(Connection.objects.get().pk)
 
 
+def test_a_write_that_annotates_what_it_supersedes_can_be_retried(api):
+    fields = {"key": "job", "source_id": api.remember("Works at Acme", key="job")["id"]}
+    assert api.remember("Works at Birch", **fields) == api.remember("Works at Birch", **fields)
+    api.refused(404, "POST", "memories/remember", {"content": "Works at Cedar", **fields})
+
+
 def test_a_prefix_is_looked_up_in_granted_namespaces_only(api):
     for n, namespace in enumerate(["ann", "bo"]):
         api.store("x", namespace=namespace)
