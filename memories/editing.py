@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from datetime import datetime, timedelta
+from decimal import Decimal
 from typing import Any
 from uuid import UUID
 
@@ -87,8 +88,17 @@ def edit(change: Change, memory: Memory, values: Mapping[str, Any]) -> bool:
 def _differs(stored: Any, new: Any) -> bool:
     if isinstance(new, dict):
         # Python holds that 1 == True, and JSON doesn't.
-        return json.dumps(stored, sort_keys=True) != json.dumps(new, sort_keys=True)
+        return _as_stored(stored) != _as_stored(new)
     return bool(stored != new)
+
+
+def _as_stored(value: Any) -> str:
+    """JSON text in which a float such as 1e22 is written out, as Postgres returns it."""
+
+    def number(text: str) -> float:
+        return int(Decimal(text)) if "e+" in text else float(text)
+
+    return json.dumps(json.loads(json.dumps(value), parse_float=number), sort_keys=True)
 
 
 def _forget_similarities(memory: Memory) -> None:

@@ -77,3 +77,9 @@ def test_archiving_by_update_keeps_the_edit_for_later(api):
     assert api.found("words", search_type="keyword") == []
     api.update(memory["id"], archived=False)
     assert api.found("new", search_type="keyword") == ["new words"]
+
+
+def test_sending_a_huge_number_in_properties_again_is_no_edit(api):
+    memory = api.store("x", properties={"mass": 5.97e24})
+    api.update(memory["id"], properties={"mass": 5.97e24})
+    assert [event["type"] for event in api.history(memory["id"])] == ["created"]
