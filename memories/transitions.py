@@ -1,6 +1,7 @@
 """The moves between tiers and states, on memories that an open change has locked."""
 
 from collections.abc import Sequence
+from datetime import datetime
 
 from memories import db, decay
 from memories.change import Change
@@ -41,11 +42,13 @@ def archive(change: Change, memories: Sequence[Memory], reason: ArchiveReason) -
     return len(leaving)
 
 
-def supersede(change: Change, memory: Memory, successor: Memory) -> None:
-    """Mark `memory` as replaced, from the successor's date on."""
+def supersede(
+    change: Change, memory: Memory, successor: Memory, at: datetime | None = None
+) -> None:
+    """Mark `memory` as replaced, from `at` or else from the successor's date on."""
     decay.settle(memory, change.now)
     memory.state = State.SUPERSEDED
-    memory.superseded_by, memory.superseded_at = successor.id, successor.created_at
+    memory.superseded_by, memory.superseded_at = successor.id, at or successor.created_at
     # The next mention of an entity's name makes a new one.
     memory.entity = None
     change.record(memory, EventType.SUPERSEDED, f"by {successor.id}")
@@ -81,7 +84,7 @@ def restore(change: Change, memories: Sequence[Memory]) -> int:
         memory.ttl = memory.expires_at = memory.archived_at = memory.archive_reason = None
         memory.merged_into = memory.superseded_by = memory.superseded_at = None
         if successor:
-            supersede(change, memory, successor)
+            supersede(change, memory, successor, _next_value_at(change, memory, successor))
         elif memory.key:
             db.update([memory], FIELDS)
     db.update(returning, FIELDS)
@@ -97,3 +100,16 @@ def _successor(change: Change, memory: Memory) -> Memory | None:
     if memory.superseded_by and (successor := readable.filter(pk=memory.superseded_by).first()):
         return successor
     return holder_of(change, memory.namespace, memory.key)
+
+
+def _next_value_at(change: Change, memory: Memory, successor: Memory) -> datetime | None:
+    """When the key took another value before the successor's, so that `as_of` never finds both."""
+    if memory.key is None:
+        return None
+    between = Memory.objects.readable(change.now).filter(
+        namespace=memory.namespace,
+        key=memory.key,
+        created_at__gt=memory.created_at,
+        created_at__lt=successor.created_at,
+    )
+    return between.order_by("created_at").values_list("created_at", flat=True).first()

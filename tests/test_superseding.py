@@ -96,6 +96,17 @@ def test_storing_again_what_was_archived_under_a_key_gives_one_live_memory(api):
     assert api.listed() == api.found("X") == ["X"]
 
 
+def test_a_restored_value_holds_only_until_the_next_one_under_its_key(api):
+    oslo = api.store("Lives in Oslo", key="home", created_at="2020-01-01")
+    api.delete(oslo["id"])
+    api.store("Lives in Rome", key="home", created_at="2022-01-01")
+    holder = api.store("Lives in Bern", key="home", created_at="2024-01-01")
+
+    assert api.restore(oslo["id"])["metadata"]["superseded_by"] == holder["id"]
+    for year, city in [(2021, "Oslo"), (2023, "Rome"), (2025, "Bern")]:
+        assert api.recalled("lives", as_of=f"{year}-01-01") == [f"Lives in {city}"]
+
+
 def test_a_lapsed_holder_gives_up_its_key(api, clock):
     old = api.store("X", key="k", ttl=5)
     clock.advance(seconds=5)
