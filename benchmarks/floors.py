@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 import psycopg
+from django.conf import settings
 from pgvector import HalfVector
 from pgvector.psycopg import register_vector
 
 from memories.search.embedders.base import ModelConfig
 from memories.search.embedders.local import DEFAULT_MODEL, LocalEmbedder
+from remem import config
 
 
 class Floors:
@@ -21,6 +23,8 @@ class Floors:
         self.db = connection
         register_vector(connection)
         connection.execute("CREATE SCHEMA IF NOT EXISTS floors")
+        if not settings.configured:
+            settings.configure(REMEM_CACHE_DIR=config.load().cache_dir)
         model = LocalEmbedder(ModelConfig(DEFAULT_MODEL))._model()
         self.tokenizer, self.session = model._tokenizer, model._session
 
