@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks import interfaces, lifecycle, locomo, quality, report, scale
+from benchmarks import backoffice, interfaces, lifecycle, locomo, quality, report, scale
 from tests.support.server import Server
 
 PARTS = ("quality", "speed", "lifecycle", "interfaces")
@@ -44,6 +44,8 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--sizes", nargs="+", type=int, default=[10_000, 100_000])
     given = parser.parse_args()
+    if "speed" in given.only and min(given.sizes) < backoffice.LEAST_MEMORIES:
+        parser.error(f"The speed part needs sizes of {backoffice.LEAST_MEMORIES} or more.")
     try:
         locomo.load(given.data)
     except locomo.NotLocomo as error:

@@ -35,6 +35,8 @@ PAGES = {
     "Namespaces": "/admin/memories/namespace/",
     "Keys": "/admin/memories/apikey/",
 }
+# With fewer, the list has no page 100.
+LEAST_MEMORIES = 5_000
 # A page passes at ten times the memories if it takes at most this many times as long, or this long.
 MOST_GROWTH, FAST_ENOUGH_MS = 3, 300
 

@@ -49,6 +49,7 @@ def run(
             figures[size] |= _only_when_large(speed, size, figures[SMALL]["Recall"])
             once, in_each = megabytes(server.processes())
             figures[size]["Memory, MB"] = {"PSS": once, "RSS summed": in_each}
+            figures[size]["Disk, MB"] = speed.disk_megabytes()
             pages[size] = backoffice.run(server.url, server.password)
     return figures, pages
 

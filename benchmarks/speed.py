@@ -162,6 +162,14 @@ class Speed:
             time.sleep(0.5)
         return time.perf_counter() - started
 
+    def disk_megabytes(self) -> float:
+        """Remem's tables and indexes, without the floors' tables and the write-ahead log."""
+        statement = (
+            "SELECT sum(pg_total_relation_size(relid)) FROM pg_stat_user_tables"
+            " WHERE schemaname = 'public'"
+        )
+        return float(self.floors.db.execute(statement).fetchall()[0][0]) / 1e6
+
     def _together(self, work: Callable[[Client], None], clients: int) -> float:
         with ThreadPoolExecutor(clients) as pool:
             return seconds(lambda: list(pool.map(work, [self.client() for _ in range(clients)])))
