@@ -33,6 +33,8 @@ def run(part: str, data: Path, sizes: list[int]) -> Iterator[str]:
             figures, pages = scale.run(server, conversations, sizes, progress)
             yield report.columns("Memories in the namespace", figures)
             yield report.columns("Backoffice page, ms", pages)
+            slow = backoffice.too_slow(pages[sizes[0]], pages[sizes[-1]])
+            yield f"Pages that grow too slow: {', '.join(slow) or 'none'}"
         else:
             figures = interfaces.run(server.port, server.key, conversations, sizes=sizes)
             yield report.columns("Interfaces", {"": figures})
