@@ -4,7 +4,7 @@ import math
 from datetime import datetime
 
 from django.db.models import F, FloatField, Func, Q, Value
-from django.db.models.expressions import Case, Expression, When
+from django.db.models.expressions import Case, Combinable, Expression, When
 from django.db.models.functions import Exp, Greatest, Least
 from django.db.models.lookups import GreaterThan, LessThan
 
@@ -43,11 +43,7 @@ def settle(memory: Memory, now: datetime) -> None:
 
 def exponent(now: datetime) -> Expression:
     """The rate times the days that a decaying memory hasn't been charged for."""
-    start = Func(
-        Greatest("decayed_until", "flashbulb_until"),
-        template="date_part('epoch', %(expressions)s)",
-        output_field=FloatField(),
-    )
+    start = epoch(Greatest("decayed_until", "flashbulb_until"))
     rate = Greatest(Least("decay_factor", Value(FASTEST)), Value(SLOWEST))
     return rate * (Value(now.timestamp()) - start) / Value(float(DAY_SECONDS))
 
@@ -69,3 +65,7 @@ def apply(now: datetime) -> int:
         DECAYING, due__gte=NEGLIGIBLE, importance__gt=0
     )
     return sweeps.update(due, importance=importance(now), decayed_until=now)
+
+
+def epoch(moment: Combinable) -> Expression:
+    return Func(moment, template="date_part('epoch', %(expressions)s)", output_field=FloatField())

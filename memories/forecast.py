@@ -13,6 +13,7 @@ from django.db.models.functions import Ceil, Greatest, Least
 from django.db.models.lookups import LessThan
 from django.utils import timezone
 
+from memories import decay
 from memories.forgetting import (
     CLOCK,
     DAILY_LOSS,
@@ -89,4 +90,11 @@ def _lasting_in_sql(health: Combinable, daily_loss: Expression) -> Expression:
 
 
 def forgotten_before(memories: MemoryQuerySet, moment: datetime, now: datetime) -> MemoryQuerySet:
-    return memories.alias(forecast=expression(now)).filter(forecast__lte=moment)
+    return memories.alias(forecast=expression(now)).filter(_may_go_by(moment), forecast__lte=moment)
+
+
+def _may_go_by(moment: datetime) -> Q:
+    """A cheap bound, with a second's leeway, that spares most rows the forecast's date sums."""
+    start = decay.epoch(F("charged_until"))
+    days = (Value(moment.timestamp() + 1) - start) / Value(float(decay.DAY_SECONDS))
+    return Q(expires_at__lte=moment) | Q(health__lte=LOSS * days)

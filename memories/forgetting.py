@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from django.conf import settings
 from django.db.models import Case, DurationField, Exists, F, FloatField, Func, OuterRef, Q, When
 from django.db.models.expressions import Combinable, Expression, ExpressionWrapper, Value
-from django.db.models.functions import Greatest, Least
+from django.db.models.functions import Cast, Greatest, Least
 
 from memories import erasure, lifecycle, sweeps, transitions
 from memories.access import Caller
@@ -22,7 +22,8 @@ OUTAGE_INTERVALS, OUTAGE_DAYS = 3, 3
 INSTANT = timedelta(microseconds=1)
 
 FORGETTABLE = Q(state=State.LIVE, pinned=False, auto_forget=True)
-LOSS = Case(*(When(tier=tier, then=Value(points)) for tier, points in DAILY_LOSS.items()))
+# Without the cast Postgres reads a numeric, and turns it into a float again for every row.
+LOSS = Case(*(When(tier=tier, then=Cast(loss, FloatField())) for tier, loss in DAILY_LOSS.items()))
 CLOCK = Greatest("charged_until", "flashbulb_until")
 
 

@@ -96,3 +96,8 @@ def test_the_python_and_the_sql_form_agree(db, clock):
     memories = Memory.objects.annotate(foreseen=forecast.expression(now))
     assert len({memory.foreseen for memory in memories}) > 20
     assert [vars(m) for m in memories if m.foreseen != forecast.forgotten_at(m)] == []
+    dates = {memory.seq: memory.foreseen for memory in memories if memory.foreseen}
+    for moment in set(dates.values()):
+        listed = forecast.forgotten_before(Memory.objects.all(), moment, now)
+        due = {seq for seq, date in dates.items() if date <= moment}
+        assert set(listed.values_list("seq", flat=True)) == due
