@@ -71,7 +71,7 @@ def greeting(config: Config, made: Credentials) -> str:
         lines += [
             "",
             "Store a memory, and find it by its meaning:",
-            curl(f"{url}/api/v1/memories", key, content="Standup moved to 09:30"),
+            curl(f"{url}/api/v1/memories", key, content="The daily standup moved to 09:30"),
             curl(f"{url}/api/v1/memories/search", key, query="When is the daily meeting?"),
         ]
     else:
