@@ -23,7 +23,9 @@ INSTANT = timedelta(microseconds=1)
 
 FORGETTABLE = Q(state=State.LIVE, pinned=False, auto_forget=True)
 # Without the cast Postgres reads a numeric, and turns it into a float again for every row.
-LOSS = Case(*(When(tier=tier, then=Cast(loss, FloatField())) for tier, loss in DAILY_LOSS.items()))
+LOSS = Case(
+    *(When(tier=tier, then=Cast(Value(loss), FloatField())) for tier, loss in DAILY_LOSS.items())
+)
 CLOCK = Greatest("charged_until", "flashbulb_until")
 
 
