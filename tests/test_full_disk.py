@@ -64,3 +64,5 @@ def test_a_full_disk_is_named_and_damages_nothing(disk):
             )
             assert {memory for (memory,) in stored} == acknowledged
             assert faults(database) == {}
+        assert server.stop() == 0
+        assert server.processes() == []

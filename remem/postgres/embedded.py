@@ -76,11 +76,12 @@ class Cluster:
             self._hold = datadir.open_lock(self.config.data_dir / "postgres-users.lock")
             fcntl.flock(self._hold, fcntl.LOCK_SH)
 
-    def hold_after_fork(self) -> None:
-        """Trade the parent's hold, which a fork shares, for one of this process's own."""
+    def hold_as_orphan(self) -> None:
+        """Trade a dead parent's hold, which its forks share, for one of this process's own."""
         inherited, self._hold, self._child = self._hold, None, None
         self.hold()
         if inherited is not None:
+            fcntl.flock(inherited, fcntl.LOCK_UN)
             os.close(inherited)
 
     def release(self) -> None:

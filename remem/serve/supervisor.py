@@ -138,8 +138,6 @@ class Supervisor:
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
         for descriptor in (*self.locks, self.lifeline_end):
             os.close(descriptor)
-        if self.cluster:
-            self.cluster.hold_after_fork()
         threading.Thread(
             target=self.follow_supervisor, args=[threading.get_ident()], daemon=True
         ).start()
@@ -157,6 +155,11 @@ class Supervisor:
 
     def follow_supervisor(self, main_thread: int) -> None:
         os.read(self.lifeline, 1)
+        # Not sooner: a killed process keeps its own hold for a moment, and a supervisor that is
+        # stopping would then leave Postgres running.
+        if self.cluster:
+            with suppress(OSError):  # the data folder may be gone too
+                self.cluster.hold_as_orphan()
         self.orphaned = True
         signal.pthread_kill(main_thread, signal.SIGTERM)
         time.sleep(ORPHAN_GRACE_SECS)
