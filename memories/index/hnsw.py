@@ -20,6 +20,9 @@ LARGE = 8_000
 MOST_DIMENSIONS = 4_000
 # An index is worn once this share of its size has been taken out of it.
 WORN_SHARE, WORN_AT_LEAST = 0.3, 1_000
+# Moving a passage writes its row anew. The old rows' room is freed this often in one move, so that
+# the table doesn't double, but no more often than this many rows apart.
+PRUNES, PRUNE_AFTER = 40, 2_000
 
 
 def name_of(model: int) -> str:
@@ -53,11 +56,19 @@ def grow(model: int, dimensions: int) -> None:
         _keep_autovacuum_out()
         exists = is_usable(model)
         # Adding to an index takes milliseconds a row, and an edit of that row would have to wait.
-        params = {"ids": db.array(ids), "model": model, "count": 50 if exists else 5_000}
-        while waiting > 0 and (moved := db.rows(db.sql("move_to_hnsw"), params)[0][0]):
-            waiting -= moved
+        _move(ids, model, waiting, at_once=50 if exists else PRUNE_AFTER)
         if not exists:
             _build(model, dimensions)
+
+
+def _move(ids: list[int], model: int, waiting: int, *, at_once: int) -> None:
+    params = {"ids": db.array(ids), "model": model, "count": at_once}
+    most_dead, dead = max(waiting // PRUNES, PRUNE_AFTER), 0
+    while waiting > 0 and (moved := db.rows(db.sql("move_to_hnsw"), params)[0][0]):
+        waiting, dead = waiting - moved, dead + moved
+        if dead >= most_dead:
+            _execute("VACUUM (INDEX_CLEANUP off, TRUNCATE false) remem_passage")
+            dead = 0
 
 
 def _keep_autovacuum_out() -> None:

@@ -156,3 +156,13 @@ def test_a_model_too_large_to_index_is_searched_and_named(api, index, settings, 
     assert check.ok
     assert "wide has 4096 dimensions" in check.detail
     assert "wide has 4096 dimensions" in caplog.text
+
+
+def test_moving_passages_into_the_index_does_not_double_their_table(api, index, monkeypatch):
+    monkeypatch.setattr(hnsw, "PRUNE_AFTER", 30)
+    api.store_all(coffee(300))
+    size = "SELECT pg_relation_size('remem_passage')"
+    before = scalar(size)
+    warm()
+    assert not Passage.objects.filter(in_hnsw=False).exists()
+    assert scalar(size) < 1.3 * before
