@@ -23,6 +23,7 @@ PAGES = {
     "Memories, one tier": f"{MEMORIES}?tier=long_term",
     "Memories, search": f"{MEMORIES}?q={{query}}",
     "Memories, exact text": f"{MEMORIES}?q={{query}}&match=text",
+    "Memories, text that none holds": f"{MEMORIES}?q=zyzzyva&match=text",
     "One memory": f"{MEMORIES}{{memory}}/",
     "Edit a memory": f"{MEMORIES}{{memory}}/change/",
     "Archive": "/admin/archive/",

@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from memories.admin import bulk, conversations, filters, markup, memory_page, recall, search
 from memories.admin.actions import ACTIONS
-from memories.admin.paging import counted_slice
+from memories.admin.paging import counted_slice, recent_part
 from memories.admin.section import (
     ACT,
     CHANGE_MEMORIES,
@@ -34,6 +34,9 @@ from memories.vocabulary import State
 
 
 class MemoryList(Rows):
+    # Whether there may be more than `result_count`.
+    uncounted = False
+
     def get_queryset(self, request: HttpRequest, exclude_parameters: Any = None) -> QuerySet[Any]:
         rows = super().get_queryset(request, exclude_parameters)
         self.ranked = "place" in rows.query.annotations
@@ -44,17 +47,25 @@ class MemoryList(Rows):
         return rows.order_by("forecast", "seq") if "forecast" in rows.query.annotations else rows
 
     def get_results(self, request: HttpRequest) -> None:
-        if not ((self.query or "outlook" in self.params) and self._read_in_one_scan()):
+        if _is_plain(request) or not (self._read_the_recent() or self._read(self.queryset)):
             super().get_results(request)
         forecast.prepare(self.result_list, timezone.now())
 
-    def _read_in_one_scan(self) -> bool:
-        """No index serves text or the outlook, and Django would test each row twice."""
+    def _read_the_recent(self) -> bool:
+        """Whether the newest memories alone fill this page, and begin the next."""
+        newest_first = self.queryset.query.order_by[:1] == ("-seq",)
+        if newest_first and (recent := recent_part(self.queryset)) is not None:
+            shown = self.page_num * self.list_per_page
+            self.uncounted = self._read(recent) and self.result_count > shown
+        return self.uncounted
+
+    def _read(self, memories: Any) -> bool:
+        """In one scan. Few filters have an index, and Django would test each row twice."""
         size = self.list_per_page
         start = (self.page_num - 1) * size
         if not 0 <= start < LARGEST_OFFSET:
             return False
-        self.result_count, self.result_list = counted_slice(self.queryset, start, start + size)
+        self.result_count, self.result_list = counted_slice(memories, start, start + size)
         self.paginator = Paginator(range(self.result_count), size)
         self.multi_page = self.result_count > size
         return bool(self.result_count) or not start
@@ -118,10 +129,11 @@ class MemoryAdmin(Memories):
     rows = MemoryList
 
     def get_paginator(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
-        """With no filter, the live memories are counted without a scan."""
         pages = super().get_paginator(request, *args, **kwargs)
-        if {name for name, value in request.GET.items() if value} <= {PAGE_VAR, ORDER_VAR}:
-            pages.count = sum(n.live for n in counts.of(Namespace.objects.all(), timezone.now()))
+        if _is_plain(request):
+            name = request.GET.get("namespace")
+            shown = Namespace.objects.filter(name=name) if name else Namespace.objects.all()
+            pages.count = counts.live_in(shown, timezone.now(), silent_too=True)
         return pages
 
     def routes(self) -> list[URLPattern]:
@@ -188,6 +200,12 @@ class MemoryAdmin(Memories):
     @admin.display(description="Created", ordering="created_at")
     def created(self, memory: Memory) -> str:
         return markup.when(memory.created_at)
+
+
+def _is_plain(request: HttpRequest) -> bool:
+    """Whether it lists the live memories of one namespace or all, which need no counting."""
+    given = {name for name, value in request.GET.items() if value}
+    return given <= {PAGE_VAR, ORDER_VAR, "namespace"}
 
 
 def _only_live(request: HttpRequest) -> bool:

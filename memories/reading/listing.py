@@ -14,13 +14,14 @@ from django.db.models import Avg, Count, Q
 from memories.access import Caller
 from memories.errors import Invalid
 from memories.filters import Filters
-from memories.models import Event, Memory, MemoryQuerySet
+from memories.models import Event, Memory, MemoryQuerySet, Namespace
 from memories.models.memory import no_such_memory
-from memories.reading import graph
+from memories.reading import counts, graph
 from memories.rules import forecast
 from memories.vocabulary import State, Tier
 
 ORDERS = ("created_at", "accessed_at", "importance")
+MOST_MERGED = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,8 +56,16 @@ def page(
     if cursor:
         value, seq = _read_cursor(cursor, sort_by)
         rest = rest.filter(**{f"{sort_by}__lte": value}).exclude(**{sort_by: value}, seq__gte=seq)
+    names = by.readable(filters.namespace) or []
+    if sort_by == "created_at" and 1 < len(names) <= MOST_MERGED:
+        # The index has each namespace in this order, and Postgres merges them only if asked so.
+        first, *others = (rest.filter(namespace=name)[: offset + limit + 1] for name in names)
+        rest = first.union(*others, all=True).order_by(f"-{sort_by}", "-seq")
     found = list(rest[offset : offset + limit + 1])
     next_cursor = _cursor(found[limit - 1], sort_by) if len(found) > limit else None
+    if state == State.LIVE and not (forgotten_before or filters.conditions()):
+        covered = Namespace.objects.filter(by.reading(filters.namespace, "name"))
+        return Page(found[:limit], counts.live_in(covered, now, silent_too=False), next_cursor)
     return Page(found[:limit], matching.count(), next_cursor)
 
 

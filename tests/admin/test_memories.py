@@ -65,6 +65,19 @@ def test_a_long_list_of_matches_comes_in_pages(api, staff, monkeypatch):
     assert "3 in all" in second.text and "Page 2 of 2" in second.text
 
 
+def test_a_large_store_is_counted_only_as_far_as_the_page_needs(api, staff, monkeypatch):
+    monkeypatch.setattr(MemoryAdmin, "list_per_page", 2)
+    monkeypatch.setattr("memories.admin.paging.RECENT", 4)
+    api.store_all(["Rare", "Note 1", "Note 2", "Note 3", "Other", "Note 4", "Note 5"])
+    pages = [staff.get(MEMORIES, q="note", match="text", p=p) for p in (1, 2, 3)]
+    assert [text for page in pages for text in page.listed] == [f"Note {n}" for n in "54321"]
+    assert "3 or more" in pages[0].text and "All that match" in pages[0].text
+    assert "5 in all" in pages[1].text
+    assert staff.get(MEMORIES, q="rare", match="text").listed == ["Rare"]
+    assert "7 in all" in staff.get(MEMORIES, namespace="default").text
+    assert "5 memories" in staff.act_on_all("archive", f"{MEMORIES}?q=note&match=text").text
+
+
 def test_a_ticked_row_that_is_no_id_is_refused(staff):
     assert staff.act("archive", [{"id": "odd"}]).status == 400
 

@@ -15,3 +15,7 @@ def test_each_state_is_counted_though_the_index_holds_other_memories(api, clock)
     clock.advance(seconds=10)
     found = counts.of(Namespace.objects.all(), timezone.now())
     assert found == [Counts("default", live=3, superseded=2, archived=3), Counts("other", live=1)]
+    assert counts.live_in(Namespace.objects.all(), timezone.now(), silent_too=True) == 4
+    for namespace, total in [("default", 1), ("*", 2), ("nowhere", 0)]:
+        page = api.ok("GET", "memories", namespace=namespace)
+        assert page["total"] == len(page["memories"]) == total

@@ -122,3 +122,20 @@ def test_stats_count_what_is_live(api):
     }
     assert api.ok("GET", "stats", namespace="other")["stats"]["total_memories"] == 1
     assert api.listed(state="archived") == ["c"]
+
+
+def test_two_namespaces_come_in_one_order_by_offset_and_by_cursor(api):
+    days = {"a": [1, 4, 5, 6], "b": [2, 3, 7]}
+    api.store_all(
+        [
+            {"content": str(day), "namespace": name, "created_at": f"2024-01-0{day}T00:00:00Z"}
+            for name in days
+            for day in days[name]
+        ]
+    )
+    both = {"namespace": ["a", "b"], "limit": 3}
+    first = api.ok("GET", "memories", **both)
+    assert ([m["content"] for m in first["memories"]], first["total"]) == (list("765"), 7)
+    for further in ({"offset": 3}, {"cursor": first["next_cursor"]}):
+        page = api.ok("GET", "memories", **both, **further)
+        assert [m["content"] for m in page["memories"]] == list("432")
