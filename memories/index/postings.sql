@@ -30,8 +30,9 @@ LATERAL (
     FROM remem_namespace AS space,
     LATERAL (
         SELECT seq, length, terms FROM remem_entry
-        WHERE namespace = space.id AND seq > space.listed_through
-        OFFSET 0
+        -- Compared as rows, so that no plan walks the primary key through every other namespace.
+        WHERE (namespace, seq) > (space.id, space.listed_through) AND namespace <= space.id
+        ORDER BY namespace, seq
     ) AS entry
     WHERE space.id = ANY ({ids}) AND %(terms)s::bigint[] <> '{{}}'
       -- Over many namespaces, only the entries that have a term are worth sending.

@@ -1,4 +1,4 @@
-SELECT seq, namespace, state, tier, pinned, importance, decay_factor, decayed_until, flashbulb_until,
+SELECT memory.seq, namespace, state, tier, pinned, importance, decay_factor, decayed_until, flashbulb_until,
        coalesce((
            SELECT data FROM remem_token_vectors WHERE seq = memory.seq AND model = %(model)s
        ), '') AS tokens,
@@ -14,10 +14,11 @@ SELECT seq, namespace, state, tier, pinned, importance, decay_factor, decayed_un
            ORDER BY id + 0 DESC LIMIT 1
        ) END AS disputed
 FROM unnest(%(seqs)s::bigint[], %(numbers)s::int[]) AS wanted (seq, number)
-JOIN remem_memory AS memory USING (seq)
+-- OFFSET keeps the joins to lookups, and the empty string keeps the plan off the index by profile.
+CROSS JOIN LATERAL (SELECT * FROM remem_memory WHERE seq = wanted.seq OFFSET 0) AS memory
 LEFT JOIN LATERAL (
     SELECT alpha, beta, recalls FROM remem_memory_posterior
-    WHERE memory_id = memory.id AND profile_id = %(profile)s
+    WHERE memory_id = memory.id AND profile_id || '' = %(profile)s
     OFFSET 0
 ) AS posterior ON true
 WHERE state <> 'archived'

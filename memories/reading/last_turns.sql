@@ -2,7 +2,9 @@ SELECT turn.id
 FROM unnest(%(names)s::text[]) AS space (name),
 LATERAL (
     SELECT id FROM remem_memory
-    WHERE namespace = space.name AND thread_id = %(thread)s AND state <> 'archived' AND NOT {lapsed}
-    ORDER BY seq DESC
+    -- With a plain equality, the index by `seq` would give this order too, through every thread.
+    WHERE namespace = space.name AND thread_id = ANY (ARRAY[%(thread)s::text])
+      AND state <> 'archived' AND NOT {lapsed}
+    ORDER BY thread_id DESC, seq DESC
     LIMIT %(count)s
 ) AS turn

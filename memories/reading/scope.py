@@ -171,5 +171,5 @@ def _statement() -> str:
     statement = db.sql("open_scope").format(
         postings=lists, profile=db.sql("resolve_profile"), lapsed=LAPSED_SQL
     )
-    # Without comments and indents, as psycopg parses one of over 4,096 bytes anew each time.
-    return " ".join(re.sub("--.*", "", statement).split()).replace("( ", "(").replace(" )", ")")
+    # Without comments and spare spaces, as psycopg parses one of over 4,096 bytes anew each time.
+    return re.sub(" ?([(),]) ?", r"\1", " ".join(re.sub("--.*", "", statement).split()))

@@ -3,8 +3,9 @@ SELECT coalesce(string_agg(found.packed, ''::bytea), ''),
 FROM remem_namespace AS space,
 LATERAL (
     SELECT packed FROM remem_entry AS entry
-    WHERE namespace = space.id AND standing AND {passes}
-    ORDER BY seq DESC
+    -- With a plain equality, the primary key would give this order too, through every namespace.
+    WHERE namespace = ANY (ARRAY[space.id]) AND standing AND {passes}
+    ORDER BY namespace DESC, seq DESC
     LIMIT %(count)s
 ) AS found
 WHERE space.name = ANY (%(names)s::text[])

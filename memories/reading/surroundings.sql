@@ -3,13 +3,16 @@ SELECT
         SELECT entry.seq
         FROM remem_entry AS leader,
         LATERAL (
+            -- Compared as rows, so that no plan walks the primary key through every other thread.
             (SELECT seq, current FROM remem_entry
-             WHERE namespace = leader.namespace AND thread = leader.thread AND seq < leader.seq
-             ORDER BY seq DESC LIMIT 2)
+             WHERE (namespace, thread, seq) < (leader.namespace, leader.thread, leader.seq)
+               AND (namespace, thread) >= (leader.namespace, leader.thread)
+             ORDER BY namespace DESC, thread DESC, seq DESC LIMIT 2)
             UNION ALL
             (SELECT seq, current FROM remem_entry
-             WHERE namespace = leader.namespace AND thread = leader.thread AND seq > leader.seq
-             ORDER BY seq LIMIT 2)
+             WHERE (namespace, thread, seq) > (leader.namespace, leader.thread, leader.seq)
+               AND (namespace, thread) <= (leader.namespace, leader.thread)
+             ORDER BY namespace, thread, seq LIMIT 2)
         ) AS entry
         WHERE leader.seq = ANY (%(leaders)s::bigint[]) AND {passes}
         UNION ALL

@@ -1,0 +1,62 @@
+"""Postgres keeps a plan for as long as its statistics stand, and those lag behind the store."""
+
+import pytest
+from django.db import connection
+from psycopg._queries import MAX_CACHED_STATEMENT_LENGTH
+
+from memories.models import Memory, MemoryPosterior
+from memories.reading import scope
+
+FEW, MANY = 8, 250
+ROWS_READ = """
+    SELECT coalesce(indrelid, oid)::regclass::text, sum(pg_stat_get_xact_tuples_returned(oid))
+    FROM pg_class LEFT JOIN pg_index ON indexrelid = oid
+    WHERE relnamespace = current_schema()::regnamespace GROUP BY 1
+"""
+
+
+def run(statement):
+    with connection.cursor() as cursor:
+        cursor.execute(statement)
+        return dict(cursor.fetchall()) if cursor.description else None
+
+
+def fill(api, namespace, count):
+    notes = [f"I always take tea number {n}" for n in range(count)]
+    api.store_all(notes, namespace=namespace, thread_id="t")
+    stored = Memory.objects.filter(namespace=namespace)
+    MemoryPosterior.objects.bulk_create(
+        MemoryPosterior(memory=memory, profile_id="global") for memory in stored
+    )
+
+
+def work_as_the_small_tenant(api):
+    asked = {"namespace": "small", "query": "Which tea did I take today?"}
+    api.ok("POST", "memories/recall", {**asked, "around": 1})
+    api.ok("POST", "memories/context", {**asked, "thread_id": "t"})
+    api.ok("POST", "memories/context", {"namespace": "small"})
+    api.store("More tea", namespace="small", thread_id="t")
+
+
+# No namespace gets large enough for a pool before warming has analysed the tables again.
+@pytest.mark.parametrize(
+    ("analysed_with", "pooled"), [("small", False), ("large", False), ("large", True)]
+)
+def test_a_small_tenant_reads_none_of_a_large_ones_rows(api, monkeypatch, analysed_with, pooled):
+    if pooled:
+        monkeypatch.setattr(scope, "SMALL", FEW // 2)
+    api.ok("POST", "memories/recall", {"query": "anything"})
+    sizes = {"small": FEW, "large": MANY}
+    fill(api, analysed_with, sizes.pop(analysed_with))
+    run("ANALYZE")
+    work_as_the_small_tenant(api)
+    fill(api, *sizes.popitem())
+    before = run(ROWS_READ)
+    work_as_the_small_tenant(api)
+    read = {table: rows - before[table] for table, rows in run(ROWS_READ).items()}
+    assert read["remem_entry"] > FEW
+    assert {table: rows for table, rows in read.items() if rows >= MANY} == {}
+
+
+def test_the_statement_for_a_scope_is_short_enough_for_psycopg_to_remember():
+    assert len(scope._statement()) <= MAX_CACHED_STATEMENT_LENGTH
