@@ -3,6 +3,7 @@
 import json
 from contextlib import nullcontext
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from urllib.parse import quote
 
 import pytest
@@ -12,6 +13,7 @@ from django.test import Client, TestCase
 from django.utils import timezone
 
 from memories.embedding import tokens
+from memories.embedding.embedders.sentences import SentenceModel
 from memories.models import Profile
 
 ADMIN_KEY = "admin-key-for-the-tests"
@@ -145,9 +147,14 @@ class Clock:
         return (self.now + timedelta(**from_now)).isoformat().replace("+00:00", "Z")
 
 
+# The real model's answers, which many tests would have it work out again.
+_remembered = lru_cache(maxsize=2_000)(SentenceModel.encode)
+
+
 @pytest.fixture
-def api(db, settings):
+def api(db, settings, monkeypatch):
     """An admin, acting as `default`. Add `transactional_db` for real commits."""
+    monkeypatch.setattr(SentenceModel, "encode", lambda *given: _remembered(*given))
     settings.REMEM_ADMIN_KEYS = [ADMIN_KEY]
     # A migration makes it, and the clean-up after a test with real commits removes it.
     Profile.objects.get_or_create(name="global")
