@@ -43,13 +43,15 @@ class Shortlist:
     beside: Integers
     talk: Floats
     trust: Floats
+    coverage: Floats  # the share of the query's terms that each holds, by their rarity
 
 
 def shortlist(
     query: Query, pool: Pool, *, limit: int, include: Sequence[int] = (), size: int = SHORTLIST
 ) -> Shortlist:
     """The rows worth a closer look, and those in `include`. The pool must not be empty."""
-    term_weights = _shares(_rarity(pool) * query.emphasis * np.where(pool.holders, 1, UNSEEN_TERM))
+    rarity = _rarity(pool) * query.emphasis
+    term_weights = _shares(rarity * np.where(pool.holders, 1, UNSEEN_TERM))
     meaning = _standardised(pool.cosine, pool)
     keywords = _bm25(pool.frequencies, term_weights, pool)
     has_vector = pool.cosine == pool.cosine  # not NaN
@@ -86,10 +88,17 @@ def shortlist(
     rows = _best(pool, points, eligible, max(size, limit + limit // 4))
     if len(include):
         rows = np.union1d(rows, include)
-    signals = dict(zip(signals, table.take(rows, axis=1), strict=True))
-    near = beside.take(rows, axis=1)
     return Shortlist(
-        query, pool, rows, term_weights, signals, points[rows], near, talk[rows], trust[rows]
+        query,
+        pool,
+        rows,
+        term_weights,
+        signals=dict(zip(signals, table.take(rows, axis=1), strict=True)),
+        points=points[rows],
+        beside=beside.take(rows, axis=1),
+        talk=talk[rows],
+        trust=trust[rows],
+        coverage=_shares(rarity) @ (pool.frequencies.take(rows, axis=1) > 0),
     )
 
 
@@ -101,12 +110,6 @@ def keyword_scores(pool: Pool) -> Floats:
 def semantic_scores(pool: Pool) -> Floats:
     """Plain cosine. Below 0.01 it is squeezed to stay above 0 and in order; 0 means no vector."""
     return np.nan_to_num(np.maximum(np.minimum(pool.cosine, 1), (pool.cosine + 1.01) / 102))
-
-
-def coverage(chosen: Shortlist) -> Floats:
-    """The share of the query's terms that each shortlisted memory holds, by their rarity."""
-    shares = _shares(_rarity(chosen.pool) * chosen.query.emphasis)
-    return shares @ (chosen.pool.frequencies.take(chosen.rows, axis=1) > 0)
 
 
 def _rarity(pool: Pool) -> Floats:

@@ -10,7 +10,7 @@ from functools import cache
 
 import numpy as np
 
-from memories.ranking import cues, first_pass, late_interaction, weights
+from memories.ranking import cues, late_interaction, weights
 from memories.ranking.inputs import Floats, Integers, Mask
 from memories.ranking.query import Mode, Query, Time
 from memories.ranking.score import MIN_SCORE, Ranked, related_boost
@@ -137,7 +137,7 @@ class Rivals:
         """Old by new. A note needs more to pass a plain answer, unless it announces a change."""
         chosen, bits = self.judged.chosen, self.bits[:NEW]
         closeness = (self.alike[:OLD, :NEW] + chosen.pool.cosine[self.rows[:NEW]]) / 2
-        is_plain = first_pass.coverage(chosen)[self.places[:NEW]] > PLAIN_COVERAGE
+        is_plain = chosen.coverage[self.places[:NEW]] > PLAIN_COVERAGE
         has_value = (bits & VALUES != 0) & bool(chosen.query.wants & VALUES)
         weak = (closeness < BESIDE_A_PLAIN_ANSWER) | (has_value[:OLD, None] & ~has_value)
         outdone = is_plain[:OLD, None] & ~is_plain & (bits & traits.ANNOUNCES_CHANGE == 0) & weak

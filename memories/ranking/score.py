@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from memories.ranking import cues, first_pass, threads
+from memories.ranking import cues, threads
 from memories.ranking.first_pass import Shortlist
 from memories.ranking.inputs import Details, Floats, Integers, Pool
 from memories.ranking.second_pass import Judged
@@ -126,7 +126,7 @@ def _relevance(chosen: Shortlist, judged: Judged) -> Floats:
     total = judged.points
     words, cosine = chosen.term_weights @ judged.similar, chosen.pool.cosine[chosen.rows]
     evidence = np.where(cosine == cosine, (words + cosine) / 2, words)
-    evidence = np.maximum(evidence, ALL_TERMS * first_pass.coverage(chosen))
+    evidence = np.maximum(evidence, ALL_TERMS * chosen.coverage)
     evidence += chosen.signals["identifier"] / 2
     evidence = np.maximum(evidence, ALL_TERMS * chosen.signals["date_alone"])
     evidence = np.maximum(evidence, _of_questions(chosen, evidence))

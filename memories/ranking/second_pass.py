@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from memories.ranking import late_interaction, threads, weights
-from memories.ranking.first_pass import Shortlist, Signals, coverage
+from memories.ranking.first_pass import Shortlist, Signals
 from memories.ranking.inputs import Details, Embedding, Floats
 from memories.ranking.query import term_of
 
@@ -81,7 +81,7 @@ def judge(chosen: Shortlist, details: Details, asked: Embedding | None) -> Judge
 
 def _lift_allowed(chosen: Shortlist, points: Floats, lift: Floats) -> Floats:
     """As a share. A rule that merely may bear on a request comes after a plain answer to it."""
-    evidence = coverage(chosen) + np.nan_to_num(chosen.pool.cosine[chosen.rows])
+    evidence = chosen.coverage + np.nan_to_num(chosen.pool.cosine[chosen.rows])
     leader = (points - lift).argmax()
     if evidence[leader] < PLAIN_ANSWER:
         return np.ones(len(points))
