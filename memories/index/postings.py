@@ -167,7 +167,10 @@ class Postings:
         proposing[by_rarity] = all | (self.holders[by_rarity].cumsum() <= MOST_PROPOSING)
         if not self.holders[proposing].any():
             proposing[by_rarity[: np.count_nonzero(proposing) + 1]] = True
-        seqs = np.unique(self.seqs[proposing[self.terms]])
+        return self.in_order(np.unique(self.seqs[proposing[self.terms]]), total, mean_length)
+
+    def in_order(self, seqs: Numbers, total: int, mean_length: float) -> Numbers:
+        """The rising `seqs` by BM25, as far as the lists that were read tell it."""
         if not len(seqs):
             return seqs
         # Each list is in order, by and large, which makes this search fast.
@@ -175,7 +178,8 @@ class Postings:
         found = np.flatnonzero(seqs.take(places, mode="clip") == self.seqs)
         weights = bm25.rarity(self.holders, total)[self.terms[found]]
         weights *= bm25.saturation(self.frequencies[found], self.lengths[found], mean_length)
-        return seqs[np.argsort(np.bincount(places[found], weights), kind="stable")[::-1]]
+        scores = np.bincount(places[found], weights, minlength=len(seqs))
+        return seqs[np.argsort(scores, kind="stable")[::-1]]
 
 
 def matches(terms: Sequence[str], packed: bytes, sizes: Any) -> tuple[Numbers, Numbers, Numbers]:

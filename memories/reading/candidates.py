@@ -17,16 +17,8 @@ from memories.index.entries import ENTRY
 from memories.index.postings import Numbers
 from memories.ranking import Pool, Query
 from memories.ranking.inputs import Vectors
-from memories.reading import neighbours
+from memories.reading import likely
 from memories.reading.scope import Scope
-
-# From a large scope: how many come from each of vectors and keywords, how many of each bring
-# their thread neighbours, and how many are drawn at random to show what is usual.
-CANDIDATES = 64
-WITH_NEIGHBOURS = 15
-SAMPLE = 64
-# As many again come from the dates that the query names, and the time just after.
-TOLD_AFTER_SECS = 3 * 86_400
 
 IN_NAMESPACES = "namespace = ANY (%(ids)s::int[]) AND model = %(model)s"
 # Adding 0 keeps the plan on the index by `seq`.
@@ -54,7 +46,7 @@ def gather(
         if vector is None and not lists.read.all():
             # Keywords are all there is to go by, so none may be left out.
             scope = replace(scope, postings=postings.all_of(query.terms, scope.ids))
-        members, sample = _likely(scope, query, vector, max(CANDIDATES, limit), also)
+        members, sample = likely.members(scope, query, vector, limit=limit, also=also)
     seqs = db.array(members)
     passes = scope.condition("entry") if scope.filtered is None else "true"
     statement = db.sql("members").format(passes=passes)
@@ -71,46 +63,6 @@ def _distances(scope: Scope, vector: Vectors | None, which: str, **more: str) ->
         return None
     params = {"ids": db.array(scope.ids), "model": scope.model, "vector": HalfVector(vector)}
     return db.send(db.sql("distances").format(which=which), params | more)
-
-
-def _likely(
-    scope: Scope,
-    query: Query,
-    vector: Vectors | None,
-    count: int,
-    also: Collection[int],
-) -> tuple[list[int], list[int]]:
-    """The members of a large scope's pool, and those of them that are the sample."""
-    nearest = None if vector is None else neighbours.Seeking(scope, vector, count)
-    ranked = scope.postings.best_first(scope.entries, scope.mean_length, all=vector is None)
-    # With no filter nearly all pass, and vectors make up for the few that turn out not to.
-    trusted = vector is not None and scope.filtered is None
-    by_words = ranked[:count].tolist() if trusted else _first_that_pass(scope, ranked, count)
-    by_meaning = list(nearest.cosines()) if nearest else []
-    params = {
-        **scope.params(),
-        "leaders": db.array({*by_words[:WITH_NEIGHBOURS], *by_meaning[:WITH_NEIGHBOURS]}),
-        "also": db.array(also),
-        "sample": SAMPLE,
-        "names": scope.names,
-        "starts": [period.start for period in query.periods],
-        "ends": [period.end + TOLD_AFTER_SECS for period in query.periods],
-        "dated": CANDIDATES,
-    }
-    statement = db.sql("surroundings").format(passes=scope.condition("entry"))
-    [(around, sample)] = db.rows(statement, params, keep_plan=scope.filtered is None)
-    return sorted({*by_words, *by_meaning, *around, *sample}), sample
-
-
-def _first_that_pass(scope: Scope, ranked: Numbers, count: int) -> list[int]:
-    best: list[int] = []
-    start, step = 0, count + count // 5
-    while len(best) < count and start < len(ranked):
-        part = ranked[start : start + step].tolist()
-        passing = scope.passing(part)
-        best += [seq for seq in part if seq in passing]
-        start, step = start + step, min(4 * step, 10_000)
-    return best[:count]
 
 
 def _pool(

@@ -1,5 +1,6 @@
 """The memories whose vectors lie closest to a given one."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from operator import itemgetter
 
@@ -14,12 +15,22 @@ from memories.ranking.inputs import Vectors
 from memories.reading import scope
 from memories.reading.scope import Scope
 
+# A thorough HNSW search keeps one neighbour in view for so many passages, up to pgvector's limit.
+# At a million, 72 find 56% of the exact top ten, and 1,000 find 92%.
+PASSAGES_A_NEIGHBOUR, MOST_BREADTH = 1_000, 1_000
+WIDEN = "SELECT set_config('hnsw.ef_search', %(breadth)s, true)"
+
 
 class Seeking:
     """The `count` closest, which Postgres looks for while other work goes on."""
 
-    def __init__(self, within: Scope, vector: Vectors, count: int) -> None:
+    def __init__(
+        self, within: Scope, vector: Vectors, count: int, *, thorough: bool = False
+    ) -> None:
         self.within, self.vector, self.count = within, vector, count
+        breadth = min(within.size // PASSAGES_A_NEIGHBOUR, MOST_BREADTH)
+        if thorough and breadth > scope.HNSW_BREADTH:
+            db.execute(WIDEN, {"breadth": str(breadth)})
         self._from_index = self._ask("nearest_in_hnsw") if within.has_hnsw else None
         self._from_scan = self._ask("nearest_by_scan", "AND NOT in_hnsw" * within.has_hnsw)
 
@@ -44,6 +55,14 @@ class Seeking:
         )
         params = {**within.params(), "vector": HalfVector(self.vector), "count": self.count}
         return db.send(statement, params, keep_plan=within.filtered is None)
+
+
+def among(within: Scope, seqs: Sequence[int], vector: Vectors, count: int) -> list[int]:
+    """Those of `seqs` with the `count` closest passages, closest first."""
+    params = {**within.params(), "seqs": db.array(seqs), "vector": HalfVector(vector)}
+    statement = db.sql("nearest_among").format(passes=within.condition("passage"))
+    found = db.rows(statement, {**params, "count": count}, keep_plan=within.filtered is None)
+    return list(dict.fromkeys(seq for (seq,) in found))
 
 
 def closest(

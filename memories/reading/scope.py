@@ -38,6 +38,8 @@ class Scope:
     # For BM25, over the whole of these namespaces.
     entries: int
     terms: int
+    # About how many passages they have.
+    size: int
     model: int
     # Whether the model lacks vectors for some memories, and whether to search its HNSW index.
     filling: bool
@@ -133,6 +135,7 @@ class Opening:
             bound_to=self.bound_to,
             entries=row.entries,
             terms=row.terms,
+            size=int(row.size),
             model=self.model,
             filling=row.filling,
             has_hnsw=row.has_hnsw,

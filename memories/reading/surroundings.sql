@@ -17,18 +17,7 @@ SELECT
         WHERE leader.seq = ANY (%(leaders)s::bigint[]) AND {passes}
         UNION ALL
         SELECT seq FROM remem_entry AS entry
-        WHERE seq = ANY (%(also)s::bigint[] || ARRAY(
-            SELECT dated.seq
-            FROM unnest(%(starts)s::float8[], %(ends)s::float8[]) AS period (starts, ends),
-            LATERAL (
-                SELECT seq FROM remem_memory
-                WHERE namespace = ANY (%(names)s::text[])
-                  AND created_at BETWEEN to_timestamp(starts) AND to_timestamp(ends)
-                ORDER BY namespace, created_at
-                LIMIT %(dated)s
-            ) AS dated
-            LIMIT %(dated)s
-        )) AND namespace + 0 = ANY (%(ids)s::int[]) AND {passes}
+        WHERE seq = ANY (%(also)s::bigint[]) AND namespace + 0 = ANY (%(ids)s::int[]) AND {passes}
     ),
     ARRAY(
         SELECT drawn.seq

@@ -11,7 +11,7 @@ from memories import db
 from memories.embedding import embedders, registry
 from memories.index import hnsw
 from memories.models import EmbeddingModel, Passage
-from memories.reading import probes, scope
+from memories.reading import likely, neighbours, probes, scope
 from memories.upkeep import warming
 from tests.support.mock_embedder import MockEmbedder
 
@@ -76,6 +76,27 @@ def test_a_filter_against_the_grain_of_the_index_still_gets_the_closest(api, ind
         cursor.execute("SET hnsw.max_scan_tuples = 10")
     assert sorted(api.found("coffee", tags=["other"])) == LOOSE
     connection.close()
+
+
+def test_the_pool_and_the_search_of_the_index_widen_with_the_namespace(api, index, monkeypatch):
+    api.store_all(coffee(300))
+    warm()
+    seen, gather = [], likely.members
+
+    def watched(*args, **kwargs):
+        members, sample = gather(*args, **kwargs)
+        [(breadth,)] = db.rows("SELECT current_setting('hnsw.ef_search')::int")
+        seen.append((len(members), breadth))
+        return members, sample
+
+    monkeypatch.setattr(likely, "members", watched)
+    api.recalled("Any caffeine?")
+    monkeypatch.setattr(likely, "PASSAGES_A_CANDIDATE", 1)
+    monkeypatch.setattr(neighbours, "PASSAGES_A_NEIGHBOUR", 1)
+    api.recalled("Any caffeine?")
+    (few, narrow), (many, wide) = seen
+    assert few < likely.MOST <= many
+    assert (narrow, wide) == (scope.HNSW_BREADTH, 300)
 
 
 def test_only_heavy_churn_rebuilds_the_index(api, index):

@@ -5,9 +5,10 @@ import math
 import pytest
 
 from memories.index import postings
-from memories.reading import scope
+from memories.reading import likely, scope
 
 EVERY_TYPE = ("semantic", "keyword", "hybrid")
+INVOICES = [f"Invoice {n + 600} was paid" for n in range(70)]
 
 
 @pytest.fixture(params=["small", "large"], autouse=True)
@@ -123,3 +124,24 @@ def test_a_date_in_the_query_picks_one_among_many_alike(api):
     api.store_all([f"Parcel {n + 100} arrived" for n in range(400)])
     api.store("Parcel 777 arrived late", created_at="2024-03-05T10:00:00Z")
     assert api.recalled("Which parcel arrived on 5 March 2024?")[0] == "Parcel 777 arrived late"
+
+
+@pytest.mark.parametrize("chosen_by", ["vectors", "keywords"])
+def test_a_busy_day_gives_its_best_match_and_not_its_first_memories(api, monkeypatch, chosen_by):
+    if chosen_by == "keywords":
+        monkeypatch.setattr(postings, "MOST_READ", 1_000)
+        monkeypatch.setattr(likely, "MOST_COMPARED", 0)
+    api.store("Parcel 777 arrived late", created_at="2024-03-05T22:00:00Z")
+    api.store_all(INVOICES, created_at="2024-03-05T08:00:00Z")
+    api.store_all([f"Parcel {n + 100} arrived" for n in range(400)])
+    assert api.recalled("Which parcel arrived on 5 March 2024?")[0] == "Parcel 777 arrived late"
+
+
+def test_a_date_brings_back_nothing_that_was_replaced_or_archived(api):
+    on_the_day = {"created_at": "2024-03-05T08:00:00Z"}
+    api.store_all(INVOICES, **on_the_day)
+    old, gone = api.store_all(["Parcel 1 arrived", "Parcel 2 arrived"], **on_the_day)
+    api.store("Parcel 1 was lost", supersedes=old["id"])
+    api.ok("DELETE", f"memories/{gone['id']}")
+    found = api.recalled("Which parcel arrived on 5 March 2024?")
+    assert [text for text in found if "Parcel" in text] == ["Parcel 1 was lost"]
