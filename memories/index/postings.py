@@ -23,8 +23,9 @@ from memories.ranking import bm25
 MOST_LOOSE_TERMS = 25_000
 # Larger blocks make a search read fewer rows, and a delete rewrite longer ones.
 BLOCK_ENTRIES = 8_192
-# In a large scope, a search reads its rarest terms' lists up to this many postings in all, and the
-# rarest of those propose candidates. Every term counts in full for whatever becomes one.
+# In a large scope, a search reads its rarest terms' lists up to this many postings in all, or one
+# for every four memories, up to three times as many. The rarest of those propose candidates.
+# Every term counts in full for whatever becomes one.
 MOST_READ, MOST_PROPOSING = 100_000, 12_000
 
 Numbers = NDArray[np.int64]

@@ -1,7 +1,8 @@
 SELECT listed.*, loose.*
 FROM (
     SELECT coalesce(array_agg(id) FILTER (WHERE listed_through > 0), '{{}}') AS ids,
-           sum(loose_terms) > %(most_loose)s AS many_loose
+           sum(loose_terms) > %(most_loose)s AS many_loose,
+           least(greatest(sum(entries) / 4, %(most)s::int), 3 * %(most)s::int) AS most
     FROM remem_namespace WHERE id = ANY ({ids})
 ) AS spaces,
 LATERAL (
@@ -10,7 +11,7 @@ LATERAL (
            coalesce(array_agg(holders ORDER BY place), '{{}}') AS holders
     FROM (
         SELECT place, holders,
-               CASE WHEN holders > 0 AND ({whole} OR sum(holders) OVER (ORDER BY holders, place) <= %(most)s)
+               CASE WHEN holders > 0 AND ({whole} OR sum(holders) OVER (ORDER BY holders, place) <= spaces.most)
                THEN (
                    SELECT string_agg(postings, ''::bytea) FROM remem_posting_list
                    WHERE namespace = ANY (spaces.ids) AND term = wanted.term

@@ -13,8 +13,8 @@ from memories.reading.scope import Scope
 
 # Vectors and keywords each propose one memory for so many passages, within these bounds.
 PASSAGES_A_CANDIDATE, FEWEST, MOST = 4_000, 64, 256
-# How many of each bring their thread neighbours, and how many are drawn at random.
-WITH_NEIGHBOURS = 15
+# The share of each that brings its thread neighbours, and how many are drawn at random.
+WITH_NEIGHBOURS = 0.25
 SAMPLE = 64
 # Each also proposes from the dates that the query names, and the time just after. Keywords choose
 # among so many of those memories, and vectors among so many of the best by keywords.
@@ -37,9 +37,10 @@ def members(
         *(_best_of(scope, dated, vector) if dated else []),
         list(nearest.cosines()) if nearest else [],
     ]
+    leaders = {seq for each in proposals for seq in each[: int(WITH_NEIGHBOURS * count)]}
     params = {
         **scope.params(),
-        "leaders": db.array({seq for each in proposals for seq in each[:WITH_NEIGHBOURS]}),
+        "leaders": db.array(leaders),
         "also": db.array(also),
         "sample": SAMPLE,
     }
