@@ -1,12 +1,11 @@
 """Recall@10 in a store of `filler.py`: as it is served, and with every memory scored.
 
-    python -m benchmarks.buried LOCOMO STEP
+    python -m benchmarks.buried LOCOMO
 
-It asks one question in STEP, and prints their number and the two figures.
+It prints the number of questions and the two figures. Scoring a million takes seconds for each.
 """
 
 import sys
-from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from statistics import fmean
@@ -36,7 +35,6 @@ def recall_at_ten(store: Store) -> float:
 if __name__ == "__main__":
     bootstrap.open_store()
     real = locomo.as_stores(locomo.closest_to_600(locomo.load(Path(sys.argv[1]))))[0]
-    real = replace(real, questions=real.questions[:: int(sys.argv[2])])
     served = recall_at_ten(real)
     with mock.patch("memories.reading.scope.SMALL", 2**31 - 1):
         print(len(real.questions), f"{served:.3f}", f"{recall_at_ten(real):.3f}")

@@ -113,9 +113,7 @@ def disk(stores: Mapping[str, Store]) -> Iterator[str]:
 
 
 def buried(stores: Mapping[str, Store]) -> Iterator[str]:
-    # Scoring a million takes seconds for each question.
-    steps = {MIDDLE: 1, LARGE: 5}
-    lines = {name: stores[name].python("benchmarks.buried", n).split() for name, n in steps.items()}
+    lines = {name: stores[name].python("benchmarks.buried").split() for name in (MIDDLE, LARGE)}
     titles = ("Questions", "As it is served", "Scoring every memory")
     figures = {name: dict(zip(titles, line, strict=True)) for name, line in lines.items()}
     yield report.columns("Recall@10 of buried evidence", figures)
