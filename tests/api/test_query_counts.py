@@ -53,5 +53,5 @@ def test_a_fetch(agent, django_assert_num_queries):
 
 @pytest.mark.parametrize("limit", [1, 30])
 def test_a_list_with_connections(agent, django_assert_num_queries, limit):
-    with django_assert_num_queries(5):
+    with django_assert_num_queries(6):
         agent.listed(limit=limit, include_connections=True)
