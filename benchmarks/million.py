@@ -2,7 +2,7 @@
 
     python -m benchmarks.million path/to/locomo10.json FOLDER
 
-The stores take about 12 GB, and stay in FOLDER for the next run. Their servers run side by side
+The stores take up to 12 GB, and stay in FOLDER for the next run. Their servers run side by side
 and take turns, so that all figures meet the same noise.
 """
 
