@@ -20,7 +20,8 @@ from memories.ranking.inputs import Vectors
 from memories.reading import likely
 from memories.reading.scope import Scope
 
-IN_NAMESPACES = "namespace = ANY (%(ids)s::int[]) AND model = %(model)s"
+# The order keeps the plan on the index by namespace.
+IN_NAMESPACES = "namespace = ANY (%(ids)s::int[]) AND model = %(model)s ORDER BY namespace"
 # Adding 0 keeps the plan on the index by `seq`.
 AMONG_MEMBERS = "seq = ANY (%(seqs)s::bigint[]) AND model + 0 = %(model)s"
 

@@ -1,5 +1,10 @@
-SELECT seq, embedding <#> %(vector)s::halfvec AS distance
-FROM remem_passage AS passage
-WHERE namespace = ANY (%(ids)s::int[]) AND model = %(model)s {rows} AND {passes}
+SELECT seq, distance
+FROM (
+    SELECT seq, embedding <#> %(vector)s::halfvec AS distance
+    FROM remem_passage AS passage
+    WHERE namespace = ANY (%(ids)s::int[]) AND model = %(model)s {rows} AND {passes}
+    -- In this order, so that no plan looks for the model along the whole primary key.
+    ORDER BY namespace
+) AS passages
 ORDER BY distance
 LIMIT %(count)s

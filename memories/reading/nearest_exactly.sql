@@ -3,7 +3,8 @@ FROM (
     SELECT seq, embedding <#> %(vector)s::halfvec AS distance
     FROM remem_passage AS passage
     WHERE namespace = ANY (%(ids)s::int[]) AND model = %(model)s AND {passes}
-    OFFSET 0
+    -- In this order, so that no plan looks for the model along the whole primary key.
+    ORDER BY namespace
 ) AS passages
 GROUP BY seq
 ORDER BY distance

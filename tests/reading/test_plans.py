@@ -1,10 +1,10 @@
 """Postgres keeps a plan for as long as its statistics stand, and those lag behind the store."""
 
 import pytest
-from django.db import connection
+from django.db import connection, transaction
 from psycopg._queries import MAX_CACHED_STATEMENT_LENGTH
 
-from memories.models import Memory, MemoryPosterior
+from memories.models import Memory, MemoryPosterior, Profile
 from memories.reading import scope
 
 FEW, MANY = 8, 250
@@ -12,6 +12,11 @@ ROWS_READ = """
     SELECT coalesce(indrelid, oid)::regclass::text, sum(pg_stat_get_xact_tuples_returned(oid))
     FROM pg_class LEFT JOIN pg_index ON indexrelid = oid
     WHERE relnamespace = current_schema()::regnamespace GROUP BY 1
+"""
+TABLES = r"SELECT relname, oid FROM pg_class WHERE relkind = 'r' AND relname LIKE 'remem\_%'"
+INDEXES = """
+    SELECT indexrelid::regclass::text, indisprimary FROM pg_index
+    WHERE indrelid::regclass::text LIKE 'remem%'
 """
 
 
@@ -38,10 +43,23 @@ def work_as_the_small_tenant(api):
     api.store("More tea", namespace="small", thread_id="t")
 
 
-# No namespace gets large enough for a pool before warming has analysed the tables again.
-@pytest.mark.parametrize(
-    ("analysed_with", "pooled"), [("small", False), ("large", False), ("large", True)]
-)
+@pytest.fixture(params=["new", "lean primary keys", "lean other indexes"])
+def tables(request, api):
+    """The planner goes by their sizes on disk, so nothing that other tests left may count."""
+    run(f"TRUNCATE {', '.join(run(TABLES))}")
+    Profile.objects.create(name="global")
+    if request.param != "new":
+        with transaction.atomic():
+            fill(api, "gone", 100)
+            transaction.set_rollback(True)
+        for index, is_primary in run(INDEXES).items():
+            if is_primary == (request.param == "lean primary keys"):
+                run(f"REINDEX INDEX {index}")
+
+
+@pytest.mark.usefixtures("tables")
+@pytest.mark.parametrize("pooled", [False, True])
+@pytest.mark.parametrize("analysed_with", ["small", "large"])
 def test_a_small_tenant_reads_none_of_a_large_ones_rows(api, monkeypatch, analysed_with, pooled):
     if pooled:
         monkeypatch.setattr(scope, "SMALL", FEW // 2)
