@@ -13,7 +13,6 @@ ROWS_READ = """
     FROM pg_class LEFT JOIN pg_index ON indexrelid = oid
     WHERE relnamespace = current_schema()::regnamespace GROUP BY 1
 """
-TABLES = r"SELECT relname, oid FROM pg_class WHERE relkind = 'r' AND relname LIKE 'remem\_%'"
 INDEXES = """
     SELECT indexrelid::regclass::text, indisprimary FROM pg_index
     WHERE indrelid::regclass::text LIKE 'remem%'
@@ -46,7 +45,8 @@ def work_as_the_small_tenant(api):
 @pytest.fixture(params=["new", "lean primary keys", "lean other indexes"])
 def tables(request, api):
     """The planner goes by their sizes on disk, so nothing that other tests left may count."""
-    run(f"TRUNCATE {', '.join(run(TABLES))}")
+    own = [name for name in connection.introspection.table_names() if name.startswith("remem_")]
+    run(f"TRUNCATE {', '.join(own)}")
     Profile.objects.create(name="global")
     if request.param != "new":
         with transaction.atomic():
