@@ -21,7 +21,8 @@ LOCK_HOLDERS = """
     SELECT pid FROM pg_locks JOIN pg_database ON oid = database
     WHERE locktype = 'advisory' AND datname = current_database()
 """
-TIMEOUTS = "-c idle_in_transaction_session_timeout=200 -c transaction_timeout=200"
+TIMEOUTS = "-c idle_in_transaction_session_timeout=2s -c transaction_timeout=2s"
+LONGER_SECS = 2.3
 
 
 @pytest.fixture(scope="session")
@@ -54,10 +55,12 @@ def managed(provider, db, monkeypatch):
 
 
 @pytest.fixture
-def impatient(transactional_db, monkeypatch):
+def impatient(transactional_db):
     """Each new connection has short timeouts."""
-    monkeypatch.setitem(connection.settings_dict["OPTIONS"], "options", TIMEOUTS)
-    yield
+    # The `monkeypatch` fixture is undone too late: the tables would be emptied under them.
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(connection.settings_dict["OPTIONS"], "options", TIMEOUTS)
+        yield
     connection.close()
 
 
@@ -97,7 +100,7 @@ def test_a_pooled_connection_is_told_how_to_find_the_extensions(provider, manage
 
 def test_a_lock_outlasts_the_timeouts(impatient):
     with db.alone("a long job"):
-        time.sleep(0.5)
+        time.sleep(LONGER_SECS)
         assert len(db.rows(LOCK_HOLDERS)) == 1
 
 
@@ -107,7 +110,7 @@ def test_an_export_outlasts_the_timeouts(api, impatient):
     connection.close()
     lines = export.lines([], by=Caller.operator("test"))
     next(lines)
-    time.sleep(0.5)
+    time.sleep(LONGER_SECS)
     assert len(list(lines)) == 2
 
 
