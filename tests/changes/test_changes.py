@@ -68,7 +68,8 @@ def test_a_write_that_postgres_ends_for_a_deadlock_is_tried_again(
 
     def write():
         try:
-            connection.cursor().execute("SET deadlock_timeout = '300ms'")
+            # Postgres looks for a deadlock only once, so it must have come about by then.
+            connection.cursor().execute("SET deadlock_timeout = '2s'")
             return api.call(*request_of(id)).status_code
         finally:
             connection.close()

@@ -42,7 +42,7 @@ def provider(cluster):
         superuser.execute("CREATE SCHEMA extensions")
         superuser.execute("GRANT USAGE ON SCHEMA extensions TO PUBLIC")
         superuser.execute("CREATE EXTENSION vector WITH SCHEMA extensions")
-        superuser.execute("ALTER DATABASE managed SET idle_in_transaction_session_timeout = '1s'")
+        superuser.execute("ALTER DATABASE managed SET idle_in_transaction_session_timeout = '9s'")
         yield superuser
 
 
