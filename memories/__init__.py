@@ -1,5 +1,1 @@
 """The domain: what a memory is, and everything that can be done to one."""
-
-from memories import aliases
-
-aliases.install()

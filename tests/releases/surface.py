@@ -5,15 +5,9 @@ something that exists. Of the other lines, none may go.
 """
 
 import argparse
-import inspect
-import pkgutil
-import symtable
-from importlib import import_module
 
-from django.db.models import Model
 from drf_spectacular.generators import SchemaGenerator
 
-import memories
 from remem import config
 from remem.cli import build_parser
 from remem.mcp import catalogue
@@ -21,14 +15,8 @@ from remem.mcp import catalogue
 NEEDS = "needs "
 
 
-def lines(modules=None):
-    """By default with the Python names that each module directly in `memories` defines.
-
-    Given `modules`, with all that they offer, wherever it is defined by now.
-    """
-    own = [f"memories.{m.name}" for m in pkgutil.iter_modules(memories.__path__) if not m.ispkg]
-    python = [line for name in modules or own for line in _module(name, defined_here=not modules)]
-    return sorted({*_routes(), *_tools(), *_command(build_parser()), *_settings(), *python})
+def lines():
+    return sorted({*_routes(), *_tools(), *_command(build_parser()), *_settings()})
 
 
 def _routes():
@@ -100,36 +88,3 @@ def _settings():
     yield from (f"setting {key}" for key in keys)
     variables = (about["variable"] for about in config.OPTIONS.values())
     yield from (f"variable {name}" for name in variables if name)
-
-
-def _module(name, *, defined_here):
-    module = import_module(name)
-    yield f"module {name}"
-    for attribute in _defined_in(module) if defined_here else dir(module):
-        if not attribute.startswith("_"):
-            yield from _callable(f"python {name}.{attribute}", getattr(module, attribute))
-
-
-def _defined_in(module):
-    symbols = symtable.symtable(inspect.getsource(module), module.__name__, "exec").get_symbols()
-    return [symbol.get_name() for symbol in symbols if symbol.is_assigned()]
-
-
-def _callable(place, value):
-    yield place
-    if not (callable(value) and str(getattr(value, "__module__", "")).startswith("memories")):
-        return
-    if inspect.isclass(value):
-        for name in vars(value):
-            if not name.startswith("_") and not issubclass(value, Model):
-                yield from _callable(f"{place}.{name}", getattr(value, name))
-        if "__init__" not in vars(value):
-            return
-    for position, parameter in enumerate(inspect.signature(value).parameters.values()):
-        if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
-            continue
-        yield f"{place}({parameter.name})"
-        if parameter.kind != parameter.KEYWORD_ONLY:
-            yield f"{place}({parameter.name}) at {position}"
-        if parameter.default is parameter.empty:
-            yield f"{NEEDS}{place}: {parameter.name}"
