@@ -20,7 +20,7 @@ from remem import bootstrap
 def recall_at_ten(store: Store) -> float:
     from memories.access import Caller
     from memories.filters import Filters
-    from memories.reading import recall
+    from memories.search import recall
 
     places = {(item.thread_id, item.content): place for place, item in enumerate(store.items)}
     asker = {"by": Caller.operator("bench"), "now": datetime.now(UTC)}
@@ -36,5 +36,5 @@ if __name__ == "__main__":
     bootstrap.open_store()
     real = locomo.as_stores(locomo.closest_to_600(locomo.load(Path(sys.argv[1]))))[0]
     served = recall_at_ten(real)
-    with mock.patch("memories.reading.scope.SMALL", 2**31 - 1):
+    with mock.patch("memories.search.scope.SMALL", 2**31 - 1):
         print(len(real.questions), f"{served:.3f}", f"{recall_at_ten(real):.3f}")

@@ -23,7 +23,7 @@ from django.conf import settings
 from benchmarks import figures, sets
 from benchmarks.stores import Question, Store
 from memories import ranking
-from memories.ranking import rivals, weights
+from memories.ranking import conflicts, weights
 from memories.ranking.query import Mode
 from remem import config
 from tests.support.corpus import NOW, Corpus, minilm
@@ -173,9 +173,9 @@ def _fit_successors(cases: list[Case]) -> dict[str, float]:
     """Logistic: is it a later value of the fact, or would lifting it only push an answer down?"""
     rows, wanted, shares = [], [], []
     for case in cases:
-        if not rivals.asks_for_the_present(case.query):
+        if not conflicts.asks_for_the_present(case.query):
             continue
-        question, pairs = case.question, rivals.Rivals(*case.ranked())
+        question, pairs = case.question, conflicts.Rivals(*case.ranked())
         found, candidates = pairs.rows.tolist(), pairs.candidates()
         unread = pairs.signals(*candidates)
         for number, (old, new) in enumerate(zip(*candidates, strict=True)):

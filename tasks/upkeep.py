@@ -18,7 +18,7 @@ from django_q.scheduler import scheduler
 from memories import db
 from memories.access import Caller
 from memories.embedding import embedders
-from memories.upkeep import census, discovery, warming
+from memories.upkeep import dashboard_stats, discovery, warming
 from tasks import runs, workers
 from tasks.catalogue import TaskName
 from tasks.faults import contained
@@ -89,7 +89,7 @@ class Upkeep:
         """Until the process is told to exit."""
         loops: list[tuple[str, Callable[[], None], float]] = [
             ("discovery", partial(discover, Inflow()), DISCOVERY_SECS),
-            ("the census", lambda: census.take_if_due(timezone.now()), CENSUS_SECS),
+            ("the census", lambda: dashboard_stats.take_if_due(timezone.now()), CENSUS_SECS),
         ]
         for embedder in embedders.configured():
             work = partial(warm, embedder, Inflow())

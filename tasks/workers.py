@@ -9,7 +9,7 @@ from django.db.models.functions import Now
 from django.utils import timezone
 
 from memories.models import Discovery
-from memories.reading.probes import DATABASE_AWAY, Check
+from memories.search.health_checks import DATABASE_AWAY, Check
 from tasks.models import RunStatus, Task, TaskRun, Worker
 from tasks.runs import SILENCE
 

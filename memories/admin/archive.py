@@ -11,7 +11,7 @@ from django.http import HttpRequest
 from django.urls import URLPattern, reverse
 from django.utils import timezone
 
-from memories.admin import filters, groups, markup, outlook
+from memories.admin import filters, forecast_panel, groups, markup
 from memories.admin.memory_list import Memories
 from memories.admin.section import ACT, CHANGE_MEMORIES, FORM, Rows, allowed
 from memories.models import Event, Memory
@@ -87,7 +87,7 @@ class ArchiveAdmin(Memories):
         if event := memory.archiving:
             url = groups.url(event.cause_id, event.at)
             by = markup.link(url, f"by {event.actor}") if event.cause_id else f"by {event.actor}"
-        return markup.two_lines(outlook.why_archived(memory), by)
+        return markup.two_lines(forecast_panel.why_archived(memory), by)
 
     @admin.display(description="Archived", ordering=Coalesce("archived_at", "expires_at"))
     def archived(self, memory: Memory) -> str:
@@ -95,7 +95,7 @@ class ArchiveAdmin(Memories):
 
     @admin.display(description="Purge due")
     def purged(self, memory: Memory) -> str:
-        due = outlook.purged_after(memory)
+        due = forecast_panel.purged_after(memory)
         if due and due <= timezone.now():
             return markup.badge("At the next clean-up", "bad")
         return markup.when(due, "Not yet set")

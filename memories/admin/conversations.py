@@ -12,10 +12,11 @@ from memories.access import EVERYTHING, Caller
 from memories.admin.section import operator, page
 from memories.admin.wording import excerpt
 from memories.api.serializers.context import MOST_TOKENS
+from memories.context import context
+from memories.context.block import Block
 from memories.filters import Filters
 from memories.models import Memory
-from memories.reading import context, threads
-from memories.reading.block import Block
+from memories.reading import threads
 from memories.vocabulary import State
 
 THREADS, MESSAGES = 50, 100

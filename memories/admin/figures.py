@@ -9,8 +9,8 @@ from typing import Any
 from memories.admin.charts import Bar, health_tone, scaled
 from memories.admin.markup import memories_url
 from memories.rules import forecast
-from memories.upkeep import census
-from memories.upkeep.census import DAYS, HEALTH_STEP
+from memories.upkeep import dashboard_stats
+from memories.upkeep.dashboard_stats import DAYS, HEALTH_STEP
 from memories.vocabulary import ArchiveReason, EventType, Kind, Tier
 
 SOONEST = 5
@@ -25,11 +25,11 @@ class Series:
 
 
 def of_store(now: datetime) -> dict[str, Any]:
-    counts, counted_at = census.latest(now)
+    counts, counted_at = dashboard_stats.latest(now)
     tiers, kinds, steps = (_summed(counts.live, column) for column in range(3))
     total, largest = tiers.total(), counts.largest
     # One may have been pinned or used since the count.
-    soonest = list(census.at_risk(now).filter(seq__in=counts.soonest)[:SOONEST])
+    soonest = list(dashboard_stats.at_risk(now).filter(seq__in=counts.soonest)[:SOONEST])
     forecast.prepare(soonest, now)
     return {
         "counted_at": counted_at,
@@ -65,7 +65,7 @@ def _health(steps: Counter[int]) -> list[Bar]:
     )
 
 
-def _activity(store: census.Counts, today: date) -> list[Series]:
+def _activity(store: dashboard_stats.Counts, today: date) -> list[Series]:
     days = [today - timedelta(days=back) for back in reversed(range(DAYS))]
     counts: defaultdict[str, Counter[date]] = defaultdict(Counter)
     for type, reason, day, count in store.events:

@@ -13,7 +13,7 @@ from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.http import urlencode
 
-from memories.admin import markup, once, staying
+from memories.admin import idempotency, markup, remaining_access
 from memories.admin.confirming import Question, confirm
 from memories.admin.filters import Choice
 from memories.admin.forms import KeyForm
@@ -37,7 +37,7 @@ def create(request: HttpRequest) -> HttpResponse:
     def created(values: dict[str, Any]) -> HttpResponse:
         # The answer holds the secret, so it can't be stored for a second click. That one has the
         # same fingerprint, and so arrives at the same key.
-        seed, now = bytes.fromhex(once.fingerprint(request, "key") or ""), timezone.now()
+        seed, now = bytes.fromhex(idempotency.fingerprint(request, "key") or ""), timezone.now()
         key, secret = keys.create_key(**values, seed=seed, now=now)
         if now - key.created_at > SHOWN_FOR:
             messages.warning(request, f"This form has already made the key {key}.")
@@ -59,7 +59,10 @@ def revoke(request: HttpRequest, key_id: UUID) -> HttpResponse:
     def ask() -> Question:
         others = ApiKey.objects.filter(actor=key.actor, revoked_at=None).exclude(pk=key_id)
         bindings = Binding.objects.filter(actor=key.actor).order_by("namespace")
-        context = {"key": key, "staying": staying.of(request, list(others), list(bindings))}
+        context = {
+            "key": key,
+            "staying": remaining_access.of(request, list(others), list(bindings)),
+        }
         return Question(f"Revoke the key of {key.actor}?", "Revoke", None, "key", context)
 
     def act(_: None) -> HttpResponse:

@@ -12,7 +12,7 @@ from django.utils.http import urlencode
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.text import capfirst
 
-from memories.admin import charts, outlook, wording
+from memories.admin import charts, forecast_panel, wording
 from memories.models import Memory
 
 register = template.Library()
@@ -87,7 +87,7 @@ def health_bar(health: float) -> str:
 
 @register.filter
 def fate(memory: Memory) -> str:
-    ahead = outlook.fate(memory, timezone.now())
+    ahead = forecast_panel.fate(memory, timezone.now())
     return format_html(
         '<span class="fate {}" title="{}">{}</span>', ahead.tone, ahead.why, ahead.headline
     )

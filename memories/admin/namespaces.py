@@ -10,7 +10,7 @@ from django.utils import timezone
 from django.utils.html import format_html
 
 from memories.access import SHARED
-from memories.admin import markup, staying
+from memories.admin import markup, remaining_access
 from memories.admin.confirming import Question, confirm
 from memories.admin.section import DELETE_MEMORIES, FORM, Rows, Section, allowed, operator
 from memories.admin.wording import counted
@@ -31,7 +31,7 @@ def erase(request: HttpRequest, namespace_id: int) -> HttpResponse:
     def ask() -> Question:
         selection = Selection.of(memories)
         bindings = list(Binding.objects.filter(namespace=name).order_by("actor"))
-        stay = staying.of(request, keys.granted(name), bindings)
+        stay = remaining_access.of(request, keys.granted(name), bindings)
         context = {"name": name, "count": len(selection), "staying": stay}
         return Question(f"Erase {name}?", "Erase", selection.packed(), "namespace", context)
 

@@ -12,7 +12,7 @@ from django.template.loader import render_to_string
 from django.urls import URLPattern, reverse
 
 from memories import ranking, vocabulary
-from memories.admin import charts, markup, staying
+from memories.admin import charts, markup, remaining_access
 from memories.admin.confirming import Question, confirm
 from memories.admin.forms import BindingForm, ProfileForm
 from memories.admin.saving import entered, save
@@ -20,8 +20,8 @@ from memories.admin.section import ACT, FORM, Section, back, operator, page, req
 from memories.admin.wording import counted
 from memories.errors import Conflict
 from memories.models import Profile
-from memories.reading import profiles
 from memories.rules import posteriors
+from memories.search import profiles
 
 BINDINGS_A_PAGE = 50
 FAST_MS = posteriors.FAST_MICROSECONDS // 1_000
@@ -83,7 +83,7 @@ def delete(request: HttpRequest, name: str) -> HttpResponse:
         if reason := profiles.why_it_stays(name):
             raise Conflict(f"This profile can't be deleted. {reason}")
         bindings = list(profile.bindings.order_by("actor", "namespace"))
-        context = {"profile": profile, "staying": staying.of(request, [], bindings)}
+        context = {"profile": profile, "staying": remaining_access.of(request, [], bindings)}
         ids = [binding.pk for binding in bindings]
         return Question(f"Delete the profile {name}?", "Delete", ids, "profile", context)
 

@@ -23,8 +23,8 @@ from memories.auth import keys
 from memories.filters import Filters
 from memories.models import ApiKey, Feedback, Namespace
 from memories.ranking import MIN_SCORE
-from memories.reading import profiles, recall
-from memories.reading.engine import Hit
+from memories.search import profiles, recall
+from memories.search.engine import Hit
 from memories.writing import feedback
 
 MARKS_OF_A_RESULT, OTHER_MARKS = 5, 20

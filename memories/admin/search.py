@@ -15,7 +15,7 @@ from memories.api.serializers.base import parse
 from memories.api.serializers.reading import SearchRequest
 from memories.filters import Filters
 from memories.models import MemoryQuerySet
-from memories.reading import engine
+from memories.search import engine
 from memories.vocabulary import SearchType
 
 BEST = 100

@@ -13,11 +13,13 @@ from memories.api.serializers import operating
 from memories.api.serializers.base import show
 from memories.api.serializers.verbs import FlatMemory, Turn, Unnamed
 from memories.auth import keys
+from memories.context import context
 from memories.filters import Filters
 from memories.models import ApiKey, Memory
-from memories.reading import context, graph, listing, recall, use
-from memories.reading.engine import Hit
+from memories.reading import graph, listing
 from memories.rules import forecast
+from memories.search import recall, use
+from memories.search.engine import Hit
 from memories.upkeep import curation
 from memories.writing import feedback, lifecycle, remember
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from django.db.models import F, OuterRef, Q, Subquery
 
-from memories.changes import links, succession, traces, transitions
+from memories.changes import erasure_cleanup, links, succession, transitions
 from memories.changes.change import Change
 from memories.changes.selection import in_parts, seqs_of
 from memories.index import indexing
@@ -50,8 +50,8 @@ def erase(
     # The stronger lock keeps a recall from giving one of them a posterior from here on.
     list(rows.select_for_update().order_by("seq").values_list("seq"))
 
-    traces.leave_entities(change, doomed)
-    traces.leave_questions(doomed)
+    erasure_cleanup.leave_entities(change, doomed)
+    erasure_cleanup.leave_questions(doomed)
     indexing.remove(change, list(doomed.values()))
     links.drop(Connection.objects.filter(Q(source__in=ids) | Q(target__in=ids)))
     rows.only("id").delete()
@@ -91,7 +91,7 @@ def _entities_of(doomed: set[int]) -> set[int]:
     """The unpinned entities that these memories reference, and no other does."""
     mentions: Counter[int] = Counter()
     for part in in_parts(sorted(doomed)):
-        theirs = traces.MENTIONS.filter(
+        theirs = erasure_cleanup.MENTIONS.filter(
             source__in=part,
             target__namespace=F("source__namespace"),
             target__entity__isnull=False,
@@ -100,7 +100,7 @@ def _entities_of(doomed: set[int]) -> set[int]:
         for seq, from_entity in theirs.values_list("target__seq", "source__entity"):
             mentions[seq] += from_entity is None
     # Looking for one mention beyond those spares counting all of a popular entity's.
-    by_memories = traces.MENTIONS.filter(source__entity=None)
+    by_memories = erasure_cleanup.MENTIONS.filter(source__entity=None)
     shared = set()
     for count, group in groupby(sorted(mentions, key=mentions.__getitem__), mentions.get):
         beyond = by_memories.filter(target=OuterRef("pk")).values("id")[count:][:1]

@@ -8,11 +8,11 @@ results = rank(judged, limit=10)                  # points and factors make a sc
 results = resolve(judged, results, texts)         # a fact's later value goes first
 """
 
+from memories.ranking.conflicts import resolve
 from memories.ranking.cues import author_key, fingerprint
 from memories.ranking.first_pass import Shortlist, keyword_scores, semantic_scores, shortlist
 from memories.ranking.inputs import Details, Pool
 from memories.ranking.query import Query
-from memories.ranking.rivals import resolve
 from memories.ranking.score import MIN_SCORE, Ranked, importance_weight, rank, rank_by_one_score
 from memories.ranking.second_pass import Judged, judge
 

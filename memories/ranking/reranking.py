@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from memories.ranking.conflicts import UNLIKELY, Rivals
 from memories.ranking.inputs import Floats
-from memories.ranking.rivals import UNLIKELY, Rivals
 from memories.ranking.score import Ranked
 from memories.ranking.second_pass import Judged
 

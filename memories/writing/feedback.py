@@ -13,8 +13,8 @@ from memories.embedding import embedders, registry
 from memories.errors import Invalid, NotFound
 from memories.models import Feedback, Memory, Question
 from memories.models.memory import no_such_memory
-from memories.reading import profiles, use
 from memories.rules import posteriors
+from memories.search import profiles, use
 from memories.vocabulary import Role, Signal
 from memories.writing import lifecycle
 

@@ -12,7 +12,7 @@ from memories.changes.change import Change, changing, retried
 from memories.embedding.embeddings import Embeddings
 from memories.index import indexing
 from memories.models import Item, Memory
-from memories.reading.items import Place, memories_of
+from memories.search.items import Place, memories_of
 from memories.text.items import content_of, memory_key
 from memories.vocabulary import ArchiveReason, EventType, Kind, Role, State, Tier
 from memories.writing.drafts import Draft

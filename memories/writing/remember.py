@@ -10,8 +10,8 @@ from memories.embedding import embedders
 from memories.embedding.embeddings import Embeddings
 from memories.models import Memory
 from memories.models.memory import live
-from memories.reading import neighbours
-from memories.reading.engine import Hit
+from memories.search import neighbours
+from memories.search.engine import Hit
 from memories.vocabulary import Role, State
 from memories.writing import store
 from memories.writing.drafts import Draft

@@ -12,7 +12,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import include, path, reverse
 
-from memories.admin import once, saving
+from memories.admin import idempotency, saving
 from memories.admin.archive import ArchiveAdmin
 from memories.admin.duplicates import NearDuplicateAdmin
 from memories.admin.keys import KeyAdmin
@@ -84,7 +84,7 @@ class Backoffice(admin.AdminSite):
         @wraps(view)
         def guarded(request: Any, *args: Any, **kwargs: Any) -> HttpResponse:
             saving.hand_back(request)
-            return once.answer(
+            return idempotency.answer(
                 request, partial(_answer, request, partial(view, request, *args, **kwargs))
             )
 

@@ -17,7 +17,7 @@ from memories.access import DEFAULT_ACTOR
 from memories.embedding import registry
 from memories.index import hnsw
 from memories.models import ApiKey, EmbeddingModel, Event, Memory, Profile
-from memories.reading import profiles
+from memories.search import profiles
 from memories.vocabulary import Role
 from remem.backup import layout, sql
 from remem.backup.archive import DAMAGED, Manifest, Member, too_new

@@ -23,7 +23,7 @@ def register(subparsers: Any) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from remem import bootstrap, datadir
-    from remem.serve import claims
+    from remem.serve import locks
 
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # so that Postgres is stopped as well
     names = ("config", "data_dir", "host", "port", "workers")
@@ -33,10 +33,10 @@ def run(args: argparse.Namespace) -> None:
 
     # What fails quickly comes before what downloads.
     datadir.create(loaded.data_dir)
-    locks = claims.data_folder(loaded, halves)
-    listener = claims.port(loaded) if "web" in halves else None
-    if listener and locks:
-        claims.announce(loaded)
+    held = locks.data_folder(loaded, halves)
+    listener = locks.port(loaded) if "web" in halves else None
+    if listener and held:
+        locks.announce(loaded)
     if sys.stderr.isatty():
         print("Starting Remem ...", file=sys.stderr)
     cluster = bootstrap.start_database(loaded)
@@ -50,6 +50,6 @@ def run(args: argparse.Namespace) -> None:
         listener=listener,
         with_worker="worker" in halves,
         cluster=cluster,
-        locks=locks,
+        locks=held,
         unattended=args.unattended,
     )

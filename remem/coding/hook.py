@@ -1,7 +1,7 @@
 """`remem hook`: answers a coding agent's event with the context for it.
 
 The user waits for this at every prompt. So the usual path imports next to nothing, which is why it
-reads its own flags and speaks HTTP itself, and whatever is slow goes to `errand`.
+reads its own flags and speaks HTTP itself, and whatever is slow goes to `background_capture`.
 """
 
 import _thread
@@ -188,7 +188,7 @@ def _send_errand(home: str, event: dict) -> None:
         fcntl.flock(own, fcntl.LOCK_EX)
     with open(os.path.join(home, "hook.log"), "ab") as log:
         errand = subprocess.Popen(
-            [sys.executable, "-P", "-m", "remem.coding.errand", home, str(before)],
+            [sys.executable, "-P", "-m", "remem.coding.background_capture", home, str(before)],
             stdin=subprocess.PIPE,  # not a file, since its secrets aren't masked yet
             stdout=log,
             stderr=log,

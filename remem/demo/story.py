@@ -18,8 +18,8 @@ from memories.api.serializers.writing import MemoryCreate
 from memories.changes import links
 from memories.errors import Conflict
 from memories.models import Memory, Profile
-from memories.reading import profiles, use
 from memories.rules.forecast import health_at
+from memories.search import profiles, use
 from memories.upkeep import curation
 from memories.vocabulary import ArchiveReason, Relationship, Signal
 from memories.writing import connections, editing, feedback, lifecycle, store

@@ -5,7 +5,7 @@ from django.utils import timezone
 from memories.access import Caller
 from memories.api import operations
 from memories.api.operations import Values
-from memories.reading import budget
+from memories.search import budget
 from memories.writing import editing, lifecycle, store
 from memories.writing.drafts import Draft
 

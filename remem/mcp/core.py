@@ -17,10 +17,11 @@ from memories.api.operations import Values
 from memories.api.serializers import reading, verbs, writing
 from memories.api.serializers.base import Input, built
 from memories.api.serializers.context import MOST_TOKENS, ContextRequest
+from memories.context import block
 from memories.filters import Filters
-from memories.reading import block, recall
-from memories.reading.engine import Hit
-from memories.reading.notes import Note
+from memories.search import recall
+from memories.search.engine import Hit
+from memories.search.notes import Note
 from memories.text.lines import short
 from memories.text.terms import query_terms
 from memories.vocabulary import Role

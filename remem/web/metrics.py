@@ -16,8 +16,8 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
-from memories.reading.recall import recalled
 from memories.reading.replicas import routed
+from memories.search.recall import recalled
 from tasks import status, workers
 
 FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"

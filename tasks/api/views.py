@@ -9,7 +9,7 @@ from memories.access import Caller
 from memories.api.endpoint import action, endpoint
 from memories.api.operations import Values
 from memories.api.serializers.base import Nothing, show
-from memories.reading import probes
+from memories.search import health_checks
 from memories.vocabulary import Role
 from tasks import jobs, runs, status, workers
 from tasks.api import serializers as shapes
@@ -92,8 +92,8 @@ class HealthViewSet(ViewSet):
     def deep(self, by: Caller) -> Response:
         """Reads from the database, embeds a query and searches with it. Any key will do."""
         checks = {
-            "storage_read": probes.storage_read(),
-            "vector_search": probes.vector_search(),
+            "storage_read": health_checks.storage_read(),
+            "vector_search": health_checks.vector_search(),
             "worker": workers.check(),
         }
         answer: Values = {name: check._asdict() for name, check in checks.items()}

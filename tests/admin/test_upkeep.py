@@ -3,7 +3,7 @@ from django.utils import timezone
 
 from memories.admin.duplicates import NearDuplicateAdmin, differences
 from memories.models import NearDuplicate
-from memories.upkeep import census
+from memories.upkeep import dashboard_stats
 from tasks import jobs
 from tests.support.backoffice import ARCHIVE, MEMORIES, PAIRS, RUNS, TASKS, page_of
 from tests.support.backoffice import staff as staff
@@ -42,16 +42,16 @@ def test_a_large_store_shows_its_last_count_while_that_is_fresh(clock, api, staf
         page = staff.get("/admin/")
         return page.response.context["store"]["live"], page.listed, "Counted" in page.text
 
-    monkeypatch.setattr(census, "LARGE", 2)
+    monkeypatch.setattr(dashboard_stats, "LARGE", 2)
     first = api.store("First at risk", health=8)
-    census.take_if_due(timezone.now())
+    dashboard_stats.take_if_due(timezone.now())
     api.store("Second at risk", health=16)
     assert shown() == (2, ["First at risk", "Second at risk"], False)
 
-    census.take_if_due(timezone.now())
+    dashboard_stats.take_if_due(timezone.now())
     api.store("Stored since")
     api.ok("PATCH", f"memories/{first['id']}", {"pinned": True})
-    census.take_if_due(timezone.now())
+    dashboard_stats.take_if_due(timezone.now())
     assert shown() == (2, ["Second at risk"], True)
     clock.advance(minutes=21)
     assert shown() == (3, ["Second at risk"], False)

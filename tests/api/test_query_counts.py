@@ -2,7 +2,7 @@
 
 import pytest
 
-from memories.reading import scope
+from memories.search import scope
 
 # The test's own transaction turns BEGIN and COMMIT into these two statements.
 SAVEPOINTS = 2

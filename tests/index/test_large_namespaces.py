@@ -11,7 +11,7 @@ from memories import db
 from memories.embedding import embedders, registry
 from memories.index import hnsw
 from memories.models import EmbeddingModel, Passage
-from memories.reading import likely, neighbours, probes, scope
+from memories.search import candidate_selection, health_checks, neighbours, scope
 from memories.upkeep import warming
 from tests.support.mock_embedder import MockEmbedder
 
@@ -81,7 +81,7 @@ def test_a_filter_against_the_grain_of_the_index_still_gets_the_closest(api, ind
 def test_the_pool_and_the_search_of_the_index_widen_with_the_namespace(api, index, monkeypatch):
     api.store_all(coffee(300))
     warm()
-    seen, gather = [], likely.members
+    seen, gather = [], candidate_selection.members
 
     def watched(*args, **kwargs):
         members, sample = gather(*args, **kwargs)
@@ -89,13 +89,13 @@ def test_the_pool_and_the_search_of_the_index_widen_with_the_namespace(api, inde
         seen.append((len(members), breadth))
         return members, sample
 
-    monkeypatch.setattr(likely, "members", watched)
+    monkeypatch.setattr(candidate_selection, "members", watched)
     api.recalled("Any caffeine?")
-    monkeypatch.setattr(likely, "PASSAGES_A_CANDIDATE", 1)
+    monkeypatch.setattr(candidate_selection, "PASSAGES_A_CANDIDATE", 1)
     monkeypatch.setattr(neighbours, "PASSAGES_A_NEIGHBOUR", 1)
     api.recalled("Any caffeine?")
     (few, narrow), (many, wide) = seen
-    assert few < likely.MOST <= many
+    assert few < candidate_selection.MOST <= many
     assert (narrow, wide) == (scope.HNSW_BREADTH, 300)
 
 
@@ -173,7 +173,7 @@ def test_a_model_too_large_to_index_is_searched_and_named(api, index, settings, 
         warm()
         assert not hnsw.is_usable(registry.id_of(embedders.get()))
         assert api.found("parrot", search_type="semantic")[0] == "parrot"
-        check = probes.vector_search()
+        check = health_checks.vector_search()
     assert check.ok
     assert "wide has 4096 dimensions" in check.detail
     assert "wide has 4096 dimensions" in caplog.text

@@ -11,7 +11,7 @@ from django.db import connection
 from memories.index import postings
 from memories.index.entries import TERM
 from memories.models import Entry, Memory, Namespace, PostingList
-from memories.reading import scope
+from memories.search import scope
 from tests.support.integrity import faults
 from tests.support.mock_embedder import MockEmbedder
 

@@ -60,7 +60,7 @@ def test_a_recall_with_results_is_a_success_for_the_top_one(
 ):
     top, other = api.store_all(["The wifi password", "Bins go out on Monday"])
     monkeypatch.setattr(
-        "memories.reading.recall.perf_counter_ns", iter([0, microseconds * 1000]).__next__
+        "memories.search.recall.perf_counter_ns", iter([0, microseconds * 1000]).__next__
     )
     api.recall("wifi")
     assert profile(api) == {**PRIORS, "total_events": 1, "relevance": (8, 3), "temporal": temporal}

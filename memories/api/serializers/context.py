@@ -7,7 +7,7 @@ from memories.api import fields as f
 from memories.api.serializers.base import Output
 from memories.api.serializers.reading import Filtered
 from memories.api.serializers.writing import label
-from memories.reading.context import DEFAULT_TOKENS, TURNS_IN_HAND
+from memories.context.context import DEFAULT_TOKENS, TURNS_IN_HAND
 
 MOST_TOKENS = 1_000_000
 

@@ -11,7 +11,7 @@ from memories import jsontext, limits
 from memories.api import fields as f
 from memories.api.serializers.base import Input, Output
 from memories.api.serializers.reading import LARGEST_OFFSET, offset
-from memories.reading.items import Place
+from memories.search.items import Place
 from memories.vocabulary import SearchType
 from memories.writing.items import Put
 

@@ -6,7 +6,7 @@ from memories.api.endpoint import action, endpoint
 from memories.api.operations import Values
 from memories.api.serializers import items
 from memories.api.serializers.base import show
-from memories.reading import items as reading
+from memories.search import items as reading
 from memories.vocabulary import Role
 from memories.writing import items as writing
 

@@ -10,7 +10,7 @@ from memories.api.operations import Values
 from memories.api.serializers import operating as shapes
 from memories.api.serializers.base import parse, show
 from memories.api.serializers.memories import Done
-from memories.reading import profiles
+from memories.search import profiles
 from memories.vocabulary import Role
 
 NAME = OpenApiParameter("name", str, OpenApiParameter.PATH)

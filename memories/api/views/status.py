@@ -9,7 +9,7 @@ from memories.api.serializers import operating as shapes
 from memories.api.serializers.base import show
 from memories.api.serializers.reading import InNamespaces
 from memories.embedding import registry
-from memories.reading import probes
+from memories.search import health_checks
 
 
 class StatusViewSet(ViewSet):
@@ -40,7 +40,7 @@ class StatusViewSet(ViewSet):
     @action(["get"], detail=False, authentication_classes=[])
     def ready(self) -> Response:
         """For a load balancer. It stays ready while a remote embedder is down, as recall works."""
-        indexed, embedding = probes.indexed_memories(), probes.embedding()
+        indexed, embedding = health_checks.indexed_memories(), health_checks.embedding()
         ok = indexed is not None
         storage = {
             "ok": ok,
@@ -50,5 +50,5 @@ class StatusViewSet(ViewSet):
         }
         answer = {"status": "ready", "storage": storage, "embedding": embedding._asdict()}
         if not ok:
-            answer.update(status="unavailable", detail=probes.DATABASE_AWAY)
+            answer.update(status="unavailable", detail=health_checks.DATABASE_AWAY)
         return Response(answer, 200 if ok else 503)

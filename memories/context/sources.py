@@ -1,12 +1,8 @@
-"""The few columns of a memory that a prompt shows, and the ways to pick memories without a search.
+"""The ways to pick memories for a block without a search."""
 
-Each function only sends its statement, so that several can share one `db.pipeline`.
-"""
-
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any
 from uuid import UUID
 
 import numpy as np
@@ -16,9 +12,9 @@ from memories import db
 from memories.access import Caller
 from memories.filters import Filters
 from memories.index.entries import ENTRY
-from memories.models import Memory
 from memories.models.memory import LAPSED_SQL
-from memories.reading import scope
+from memories.search import scope
+from memories.search.notes import COLUMNS, LIVE, Note
 from memories.text import traits
 
 # Each has an index by namespace and date.
@@ -30,31 +26,7 @@ LOOSE = f"(thread_id IS NULL OR thread_id = '') AND entity IS NULL AND {ANY}"
 # How many of a namespace's latest instructions and preferences are weighed.
 STANDING_IN_VIEW = 1_000
 
-LIVE = f"state = 'live' AND NOT {LAPSED_SQL}"
-TRUE_THEN = (
-    f"created_at <= %(as_of)s AND ({LIVE} OR state = 'superseded' AND superseded_at > %(as_of)s)"
-)
-
-
-class Note(NamedTuple):
-    seq: int
-    id: UUID
-    namespace: str
-    content: str
-    author: str | None
-    thread_id: str | None
-    key: str | None
-    pinned: bool
-    created_at: datetime
-
-    @classmethod
-    def of(cls, memory: Memory) -> "Note":
-        return cls(*(getattr(memory, name) for name in cls._fields))
-
-
-COLUMNS = ", ".join(Note._fields)
 Waiting = Callable[[], list[Note]]
-Turns = dict[int, list[Note]]
 
 
 def _notes(pending: db.Pending) -> Waiting:
@@ -110,20 +82,3 @@ class Source:
         params = self.params | {"thread": thread_id, "count": count}
         pending = db.send(db.sql("last_turns").format(lapsed=LAPSED_SQL), params)
         return lambda: {id for (id,) in pending.rows()}
-
-
-def around(
-    seqs: Sequence[int], *, before: int, after: int, as_of: datetime | None, now: datetime
-) -> Callable[[], tuple[Turns, Turns]]:
-    """For each of these memories, the turns before it and those after it, in their order."""
-    statement = db.sql("turns_around").format(columns=COLUMNS, true=TRUE_THEN if as_of else LIVE)
-    params = {"seqs": db.array(seqs), "before": before, "after": after, "as_of": as_of, "now": now}
-    rows = db.send(statement, params).rows if seqs else list
-
-    def grouped() -> tuple[Turns, Turns]:
-        sides: tuple[Turns, Turns] = defaultdict(list), defaultdict(list)
-        for middle, *row in sorted(rows(), key=lambda row: row[1]):
-            sides[row[0] > middle][middle].append(Note(*row))
-        return sides
-
-    return grouped

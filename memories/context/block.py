@@ -8,7 +8,7 @@ from typing import NamedTuple
 from uuid import UUID
 
 from memories.embedding import tokens
-from memories.reading.notes import Note
+from memories.search.notes import Note
 from memories.text import lines
 from memories.text.excerpts import GAP, Excerpts
 

@@ -5,7 +5,7 @@ from django.db import connection, transaction
 from psycopg._queries import MAX_CACHED_STATEMENT_LENGTH
 
 from memories.models import Memory, MemoryPosterior, Profile
-from memories.reading import scope
+from memories.search import scope
 
 FEW, MANY = 8, 250
 ROWS_READ = """

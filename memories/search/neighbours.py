@@ -12,8 +12,8 @@ from memories.embedding import embedders, registry
 from memories.filters import Filters
 from memories.models import Memory
 from memories.ranking.inputs import Vectors
-from memories.reading import scope
-from memories.reading.scope import Scope
+from memories.search import scope
+from memories.search.scope import Scope
 
 # A thorough HNSW search keeps one neighbour in view for so many passages, up to pgvector's limit.
 # At a million, 72 find 56% of the exact top ten, and 1,000 find 92%.

@@ -15,10 +15,10 @@ from memories.errors import EmbedderUnavailable
 from memories.filters import Filters
 from memories.index.postings import Numbers
 from memories.models import Memory, Profile
-from memories.ranking import first_pass, reranking, rivals
+from memories.ranking import conflicts, first_pass, reranking
 from memories.ranking.inputs import Embedding, Integers
-from memories.reading import candidates, finalists, scope
-from memories.reading.scope import Scope
+from memories.search import candidates, result_details, scope
+from memories.search.scope import Scope
 from memories.vocabulary import SearchType
 
 
@@ -92,14 +92,14 @@ def run(search: Search, *, by: Caller, now: datetime) -> Found:
             asked = _embed(search, query, embedder)
         within = opening.scope()
         chosen = _choose(search, query, asked, within, now)
-        pending = finalists.ask_for_winners([chosen.seqs[each.row] for each in chosen.results])
-    by_seq = finalists.winners(pending)
+        pending = result_details.ask_for_winners([chosen.seqs[each.row] for each in chosen.results])
+    by_seq = result_details.winners(pending)
     rows = {result.row: int(chosen.seqs[result.row]) for result in chosen.results}
     memories = {row: by_seq[seq] for row, seq in rows.items() if seq in by_seq}
     chosen = replace(chosen, results=[each for each in chosen.results if each.row in memories])
     # Only now, with the transaction over: the model may have yet to be downloaded.
     reranked = _reranked(search, chosen, memories, within.profile) if search.rerank else chosen
-    final = reranked or replace(chosen, results=chosen.results[: max(search.limit, rivals.NEW)])
+    final = reranked or replace(chosen, results=chosen.results[: max(search.limit, conflicts.NEW)])
     degraded = reranked is None or (asked is None and search.search_type == SearchType.HYBRID)
     return Found(_hits(final, memories)[: search.limit], within.profile, degraded)
 
@@ -125,7 +125,7 @@ def _choose(
     by_meaning = search.search_type == SearchType.SEMANTIC and not within.filling
     hybrid = not by_meaning and search.search_type != SearchType.KEYWORD
     vector = None if asked is None else asked.vectors[0]
-    judgments = finalists.judgments(within, vector) if hybrid and vector is not None else {}
+    judgments = result_details.judgments(within, vector) if hybrid and vector is not None else {}
     if hybrid and asked:
         vector = query.aim(asked, within.postings.holders, within.entries)
     also = search.related.union(judgments)
@@ -140,7 +140,9 @@ def _choose(
             : max(first_pass.SHORTLIST, 2 * search.limit)
         ]
         rows = np.union1d(best[scores[best] > 0], np.array(include, np.intp))
-        details = finalists.details(within, _passages(seqs, pool, rows), {}, search.related, now)
+        details = result_details.details(
+            within, _passages(seqs, pool, rows), {}, search.related, now
+        )
         return Chosen(
             ranking.rank_by_one_score(pool, rows, scores, details, limit=search.limit), seqs
         )
@@ -149,7 +151,7 @@ def _choose(
     if not len(shortlist.rows):
         return nothing
     passages = _passages(seqs, pool, shortlist.rows)
-    details = finalists.details(within, passages, judgments, search.related, now)
+    details = result_details.details(within, passages, judgments, search.related, now)
     judged = ranking.judge(shortlist, details, asked)
     return Chosen(_rank(search, judged, within.profile), seqs, judged)
 
@@ -159,7 +161,7 @@ def _rank(search: Search, judged: ranking.Judged, profile: Profile) -> list[rank
     return ranking.rank(
         judged,
         # More than are asked for, as the steps that read their text may yet lift one.
-        limit=max(search.limit, reranker.DEPTH if search.rerank else rivals.NEW),
+        limit=max(search.limit, reranker.DEPTH if search.rerank else conflicts.NEW),
         weight=ranking.importance_weight(relevance=relevance, salience=salience),
         distinct=search.distinct,
         explain=search.explain,

@@ -12,9 +12,10 @@ from django.dispatch import Signal
 from memories.access import Caller
 from memories.embedding import tokens
 from memories.filters import Filters
-from memories.reading import budget, engine, graph, notes, profiles, replicas, use
-from memories.reading.engine import Found, Search
+from memories.reading import graph, replicas
 from memories.rules import posteriors
+from memories.search import budget, engine, notes, profiles, use
+from memories.search.engine import Found, Search
 
 MOST_RELATED = 200
 # With less of `max_tokens` left than this, no memory is cut to fit it.

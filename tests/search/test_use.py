@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from django.db import connections
 
-from memories.reading import profiles
+from memories.search import profiles
 from memories.vocabulary import Tier
 
 

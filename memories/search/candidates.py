@@ -17,8 +17,8 @@ from memories.index.entries import ENTRY
 from memories.index.postings import Numbers
 from memories.ranking import Pool, Query
 from memories.ranking.inputs import Vectors
-from memories.reading import likely
-from memories.reading.scope import Scope
+from memories.search import candidate_selection
+from memories.search.scope import Scope
 
 # The order keeps the plan on the index by namespace.
 IN_NAMESPACES = "namespace = ANY (%(ids)s::int[]) AND model = %(model)s ORDER BY namespace"
@@ -47,7 +47,7 @@ def gather(
         if vector is None and not lists.read.all():
             # Keywords are all there is to go by, so none may be left out.
             scope = replace(scope, postings=postings.all_of(query.terms, scope.ids))
-        members, sample = likely.members(scope, query, vector, limit=limit, also=also)
+        members, sample = candidate_selection.members(scope, query, vector, limit=limit, also=also)
     seqs = db.array(members)
     passes = scope.condition("entry") if scope.filtered is None else "true"
     statement = db.sql("members").format(passes=passes)

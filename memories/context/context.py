@@ -12,13 +12,15 @@ from django.conf import settings
 
 from memories import db
 from memories.access import Caller
+from memories.context import block, sources
+from memories.context.block import Block, Item, Share
 from memories.filters import Filters
 from memories.ranking import cues
 from memories.ranking.query import Mode, Query
-from memories.reading import block, notes, recall, replicas, use
-from memories.reading.block import Block, Item, Share
-from memories.reading.engine import Hit
-from memories.reading.notes import Note
+from memories.reading import replicas
+from memories.search import notes, recall, use
+from memories.search.engine import Hit
+from memories.search.notes import Note
 from memories.text import traits
 from memories.text.terms import query_terms
 
@@ -129,21 +131,21 @@ def _is_plain_standing(hit: Hit) -> bool:
 
 
 def _shares(request: Request, hits: list[Hit], by: Caller, now: datetime) -> list[Share]:
-    source, count = notes.Source(request.filters, request.as_of, by, now), request.most_items
+    source, count = sources.Source(request.filters, request.as_of, by, now), request.most_items
     unasked = not request.query.strip()
     in_threads = [hit.memory.seq for hit in hits if hit.memory.thread_id]
     with db.pipeline():
-        pinned = source.latest(notes.PINNED, count)
+        pinned = source.latest(sources.PINNED, count)
         in_hand = source.last_turns(request.thread_id, request.last)
         before = notes.around(in_threads, before=1, after=0, as_of=request.as_of, now=now)
-        lists: list[notes.Waiting] = [list] * 4
+        lists: list[sources.Waiting] = [list] * 4
         if unasked or _CATCHING_UP.search(request.query):
             lists[:2] = (
-                source.latest(notes.ANY, RECENT_IN_VIEW),
-                source.latest(notes.LOOSE, RECENT_NOTES),
+                source.latest(sources.ANY, RECENT_IN_VIEW),
+                source.latest(sources.LOOSE, RECENT_NOTES),
             )
         if unasked:
-            lists[2:] = source.latest(notes.KEYED, count), source.standing(count)
+            lists[2:] = source.latest(sources.KEYED, count), source.standing(count)
     latest, loose, keyed, standing = (rows() for rows in lists)
     items = _Items(in_hand())
     answers = items.of_hits(hits, before()[0])

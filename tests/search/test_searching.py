@@ -5,7 +5,7 @@ import math
 import pytest
 
 from memories.index import postings
-from memories.reading import likely, scope
+from memories.search import candidate_selection, scope
 
 EVERY_TYPE = ("semantic", "keyword", "hybrid")
 INVOICES = [f"Invoice {n + 600} was paid" for n in range(70)]
@@ -130,7 +130,7 @@ def test_a_date_in_the_query_picks_one_among_many_alike(api):
 def test_a_busy_day_gives_its_best_match_and_not_its_first_memories(api, monkeypatch, chosen_by):
     if chosen_by == "keywords":
         monkeypatch.setattr(postings, "MOST_READ", 1_000)
-        monkeypatch.setattr(likely, "MOST_COMPARED", 0)
+        monkeypatch.setattr(candidate_selection, "MOST_COMPARED", 0)
     api.store("Parcel 777 arrived late", created_at="2024-03-05T22:00:00Z")
     api.store_all(INVOICES, created_at="2024-03-05T08:00:00Z")
     api.store_all([f"Parcel {n + 100} arrived" for n in range(400)])

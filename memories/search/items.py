@@ -16,8 +16,8 @@ from memories import limits
 from memories.access import Caller
 from memories.filters import Filters
 from memories.models import Item, Memory, MemoryQuerySet
-from memories.reading import engine, use
-from memories.reading.value_tests import ValueTest
+from memories.search import engine, use
+from memories.search.value_filters import ValueTest
 from memories.text.items import memory_key
 from memories.vocabulary import SearchType
 

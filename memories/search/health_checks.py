@@ -13,7 +13,7 @@ from memories.errors import EmbedderUnavailable
 from memories.filters import Filters
 from memories.index import hnsw
 from memories.models import Memory, Namespace
-from memories.reading import engine
+from memories.search import engine
 from memories.vocabulary import SearchType
 
 DATABASE_AWAY = "The database is unavailable."

@@ -14,8 +14,8 @@ from memories.models import Memory
 from memories.ranking import Details
 from memories.ranking.inputs import Vectors
 from memories.ranking.score import REWORDING
-from memories.reading.scope import Scope
 from memories.rules import decay
+from memories.search.scope import Scope
 
 # A query learns from this many of a namespace's judged questions.
 LATEST_QUESTIONS = 2_000

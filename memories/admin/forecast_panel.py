@@ -9,10 +9,10 @@ from memories.admin import charts
 from memories.admin.wording import WHY_ARCHIVED, counted, relative
 from memories.models import Memory
 from memories.models.memory import FETCHES_TO_PROMOTE, FULL_HEALTH
-from memories.reading.use import HEALTH_GAIN
 from memories.rules import decay, forecast
 from memories.rules.forecast import health_at
 from memories.rules.health import DAILY_LOSS
+from memories.search.use import HEALTH_GAIN
 from memories.vocabulary import ArchiveReason, State, Tier
 
 LONGEST_PLOT = timedelta(days=90)

@@ -18,7 +18,7 @@ from memories.index.entries import TERMS_PER_PASSAGE
 from memories.index.postings import Postings
 from memories.models import Memory, MemoryQuerySet, Namespace, Profile
 from memories.models.memory import LAPSED_SQL, live
-from memories.reading import profiles
+from memories.search import profiles
 from memories.vocabulary import State
 
 # Up to this many passages, a search scores every one.
