@@ -106,13 +106,14 @@ class Config:
     )
     discovery_top_k: int = option("connections.auto_discovery_top_k", None, whole(0, 100), 5)
     forgetting_hard_delete: bool = option(
-        "tasks.active_forgetting_hard_delete", None, values.switch, True
+        "tasks.active_forgetting_hard_delete", None, values.switch, False
     )
     archive_retention_days: int = option(
         "tasks.archive_retention_days", None, whole(0, CENTURY_DAYS), 30
     )
     recall_profile: str | None = option("recall.profile", None, values.word)
     timezone: tzinfo = option("recall.timezone", "REMEM_TIMEZONE", values.zone, UTC)
+    cache_mb: int = option("recall.cache_mb", "REMEM_CACHE_MB", whole(0, 1_000_000), 256)
     rerank: bool = option("recall.rerank", None, values.switch, False)
     rerank_model: str = option("recall.rerank_model", None, values.word, DEFAULT_RERANKER)
 

@@ -24,6 +24,7 @@ REMEM_EMBEDDING_MODELS = _config.embedding_models
 REMEM_FORGETTING_HARD_DELETE = _config.forgetting_hard_delete
 REMEM_RATE_LIMIT_RPS = _config.rate_limit_rps
 REMEM_RECALL_PROFILE = _config.recall_profile
+REMEM_CACHE_MB = _config.cache_mb
 REMEM_RERANK = _config.rerank
 REMEM_RERANK_MODEL = _config.rerank_model
 REMEM_TIMEZONE = _config.timezone
