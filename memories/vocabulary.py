@@ -4,6 +4,10 @@ from typing import NamedTuple
 
 from django.db.models import TextChoices
 
+# The tags that mark an imported git commit, and a fact that a model distilled from a conversation.
+COMMIT_TAG = "__commit__"
+DISTILLED_TAG = "__distilled__"
+
 
 class Tier(TextChoices):
     SHORT = "short_term", "Short-term"
