@@ -53,6 +53,17 @@ def default_cache_dir() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "remem"
 
 
+@dataclass(frozen=True, kw_only=True)
+class LLM:
+    """The chat model that distils conversations into facts."""
+
+    url: str = field(repr=False)  # it can hold a password
+    model: str
+    api_key: str | None = field(default=None, repr=False)
+    daily_tokens: int = 1_000_000
+    timeout_secs: float = 300.0
+
+
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Config:
     host: str = option("server.host", "REMEM_HOST", values.word, "127.0.0.1")
@@ -117,6 +128,12 @@ class Config:
     rerank: bool = option("recall.rerank", None, values.switch, False)
     rerank_model: str = option("recall.rerank_model", None, values.word, DEFAULT_RERANKER)
 
+    llm_url: str | None = option("llm.url", "REMEM_LLM_URL", values.http_url)
+    llm_model: str | None = option("llm.model", "REMEM_LLM_MODEL", values.word)
+    llm_api_key: str | None = option("llm.api_key", "REMEM_LLM_API_KEY", values.api_key)
+    llm_daily_tokens: int = option("llm.daily_tokens", None, whole(1, 10**12), LLM.daily_tokens)
+    llm_timeout_secs: float = option("llm.timeout_secs", None, number(0.1, 3_600), LLM.timeout_secs)
+
     task_intervals: Mapping[str, int] = field(default_factory=TASK_INTERVALS.copy)
     model_tables: tuple[dict[str, Any], ...] = ()
     file: Path | None = None
@@ -125,6 +142,18 @@ class Config:
     @property
     def admin_keys(self) -> list[str]:
         return [key for key in (self.api_key, self.api_key_secondary) if key]
+
+    @property
+    def llm(self) -> LLM | None:
+        if not (self.llm_url and self.llm_model):
+            return None
+        return LLM(
+            url=self.llm_url,
+            model=self.llm_model,
+            api_key=self.llm_api_key,
+            daily_tokens=self.llm_daily_tokens,
+            timeout_secs=self.llm_timeout_secs,
+        )
 
     @property
     def embedding_models(self) -> list[dict[str, Any]]:
@@ -171,6 +200,10 @@ def load(environ: Mapping[str, str] = os.environ) -> Config:
         raise Failure(
             f"REMEM_ALLOW_AUTH_DISABLED is allowed on loopback only, and the host is {config.host}."
         )
+    if config.llm_url and not config.llm_model:
+        raise Failure("llm.model (REMEM_LLM_MODEL) must be set, since the model's URL is.")
+    if config.llm_model and not config.llm_url:
+        raise Failure("llm.url (REMEM_LLM_URL) must be set, since the model's name is.")
     return config
 
 

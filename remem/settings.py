@@ -22,6 +22,7 @@ REMEM_DISCOVERY_THRESHOLD = _config.discovery_threshold
 REMEM_DISCOVERY_TOP_K = _config.discovery_top_k
 REMEM_EMBEDDING_MODELS = _config.embedding_models
 REMEM_FORGETTING_HARD_DELETE = _config.forgetting_hard_delete
+REMEM_LLM = _config.llm
 REMEM_RATE_LIMIT_RPS = _config.rate_limit_rps
 REMEM_RECALL_PROFILE = _config.recall_profile
 REMEM_CACHE_MB = _config.cache_mb

@@ -137,6 +137,18 @@ def test_authentication_can_be_off_on_loopback_only(load):
         load(REMEM_ALLOW_AUTH_DISABLED="true", REMEM_HOST="0.0.0.0")
 
 
+def test_a_chat_model_needs_a_url_and_a_name_and_never_shows_its_key(load):
+    url = "http://localhost:11434/v1"
+    assert load().llm is None
+    llm = load("llm = { model = 'small' }", REMEM_LLM_URL=url, REMEM_LLM_API_KEY="hunter2").llm
+    assert (llm.url, llm.model, llm.api_key) == (url, "small", "hunter2")
+    assert "hunter2" not in repr(llm)
+    with pytest.raises(Failure, match=r"llm\.model .* must be set"):
+        load(REMEM_LLM_URL=url)
+    with pytest.raises(Failure, match=r"llm\.url .* must be set"):
+        load(REMEM_LLM_MODEL="small")
+
+
 def test_the_default_model_comes_first_with_the_options_of_its_table(load):
     loaded = load("""
         [embedding]
