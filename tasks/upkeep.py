@@ -18,12 +18,14 @@ from django_q.scheduler import scheduler
 from memories import db
 from memories.access import Caller
 from memories.embedding import embedders
+from memories.search import records
 from memories.upkeep import dashboard_stats, discovery, warming
 from tasks import runs, workers
 from tasks.catalogue import TaskName
 from tasks.faults import contained
 
 DISCOVERY_SECS, WARMING_SECS, LONGEST_REST_SECS = 1.0, 2.0, 4.0
+PURGE_SECS = 600
 CENSUS_SECS = 60.0
 
 
@@ -90,6 +92,7 @@ class Upkeep:
         loops: list[tuple[str, Callable[[], None], float]] = [
             ("discovery", partial(discover, Inflow()), DISCOVERY_SECS),
             ("the census", lambda: dashboard_stats.take_if_due(timezone.now()), CENSUS_SECS),
+            ("purging old recalls", lambda: records.purge(timezone.now()), PURGE_SECS),
         ]
         for embedder in embedders.configured():
             work = partial(warm, embedder, Inflow())

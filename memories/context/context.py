@@ -15,10 +15,11 @@ from memories.access import Caller
 from memories.context import block, sources
 from memories.context.block import Block, Item, Share
 from memories.filters import Filters
+from memories.models import Recall
 from memories.ranking import cues
 from memories.ranking.query import Mode, Query
 from memories.reading import replicas
-from memories.search import notes, recall, use
+from memories.search import notes, recall, records, use
 from memories.search.engine import Hit
 from memories.search.notes import Note
 from memories.text import traits
@@ -56,6 +57,9 @@ class Request:
     # The conversation in progress, and how many of its last messages the caller has in hand.
     thread_id: str | None = None
     last: int = TURNS_IN_HAND
+    session: str | None = None
+    start_over: bool = False
+    max_chars: int | None = None
     as_of: datetime | None = None
     timezone: tzinfo | None = None
 
@@ -76,6 +80,11 @@ def context(request: Request, *, by: Caller, now: datetime) -> Context:
     """`preview`, after which what answered the query counts as found."""
     made = preview(request, by=by, now=now)
     use.mark_found([hit.memory for hit in made.hits if hit.score >= WEAKEST], now)
+    given = [(hit.memory, hit.score) for hit in made.hits]
+    record = records.new(Recall.Kind.CONTEXT, given, request.filters, by=by, now=now)
+    record.thread_id, record.session = request.thread_id or None, request.session
+    record.started_over, record.tokens = request.start_over, made.block.tokens
+    record.save()
     return made
 
 

@@ -14,6 +14,7 @@ from memories.models.feedback import (
 from memories.models.index import EmbeddingModel, Entry, Passage, PostingList, TokenVectors
 from memories.models.item import Item
 from memories.models.memory import Memory, MemoryQuerySet
+from memories.models.recall import Recall
 from memories.models.section import Section
 from memories.models.submission import Submission
 
@@ -38,6 +39,7 @@ __all__ = [
     "PostingList",
     "Profile",
     "Question",
+    "Recall",
     "Section",
     "Submission",
     "Tally",

@@ -31,6 +31,13 @@ class ContextRequest(Filtered):
         default=TURNS_IN_HAND,
         help_text="How many of that thread's messages your prompt has already.",
     )
+    session = label("Names a prompt that keeps what it was given. It gets each memory once.")
+    start_over = f.Flag(
+        default=False, help_text="The session's prompt was emptied, as by a compaction."
+    )
+    max_chars = f.Whole(
+        min_value=1, required=False, help_text="A second bound, for a client that counts those."
+    )
     as_of = f.Until(required=False, help_text="What was true then. A date means its end.")
     timezone = f.Zone()
 
