@@ -8,8 +8,9 @@ from typing import Any
 from urllib.parse import quote
 
 from memories import limits
+from memories.text import masking
 from remem.cli.remote import Remote
-from remem.coding import hook, masking
+from remem.coding import hook
 
 # Claude Code's and Codex's, Gemini's, Cursor's.
 REPLY_FIELDS = ("last_assistant_message", "prompt_response", "text")

@@ -4,7 +4,8 @@ import string
 
 import pytest
 
-from remem.coding import capture, masking
+from memories.text import masking
+from remem.coding import capture
 
 chance = random.Random(0)
 

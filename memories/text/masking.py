@@ -4,8 +4,6 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from remem import config
-
 if TYPE_CHECKING:
     from kingfisher_sdk import Scanner
 
@@ -16,9 +14,8 @@ MASK = "[masked]"
 def _scanner() -> "Scanner":
     from kingfisher_sdk import Rules, Scanner
 
-    # Compiling the rules takes seven seconds, and loading them from the cache under one.
-    ours, compiled = Path(__file__).with_name("secrets.yml"), config.load().cache_dir / "kingfisher"
-    return Scanner(Rules([ours], confidence="low", cache_dir=compiled))
+    # Compiling the rules takes seven seconds, so Kingfisher keeps them in the user's cache folder.
+    return Scanner(Rules([Path(__file__).with_name("secrets.yml")], confidence="low"))
 
 
 def masked(text: str) -> str:
