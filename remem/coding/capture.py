@@ -1,14 +1,12 @@
 """Stores what the user or the assistant said, from a hook's event."""
 
-import hashlib
 import json
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from memories import limits
-from memories.text import masking
+from memories.text import capture
 from remem.cli.remote import Remote
 from remem.coding import hook
 
@@ -27,16 +25,11 @@ def store(event: dict[str, Any], remote: Remote) -> None:
 def message_of(event: dict[str, Any]) -> dict[str, str] | None:
     """The same event gives the same id, so the server stores it once."""
     if (event.get("hook_event_name") or event.get("hookEventName")) in hook.PROMPTS:
-        role, text = "user", hook.prompt_of(event)
+        role, text = "user", event.get("prompt") or ""
     else:
-        role, text = "assistant", hook.storable(_reply(event))
-    if not text:
-        return None
-    # Cut afterwards, or half of a secret would go unrecognised.
-    text = masking.masked(text).encode()[: limits.CONTENT_BYTES].decode(errors="ignore")
+        role, text = "assistant", _reply(event)
     turn = next((event[name] for name in TURN_FIELDS if event.get(name)), None)
-    id = hashlib.sha256(json.dumps([role, turn, text]).encode()).hexdigest()[:32]
-    return {"role": role, "content": text, "id": id}
+    return capture.message(role, text, turn)
 
 
 def _reply(event: dict[str, Any]) -> str:

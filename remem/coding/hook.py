@@ -13,6 +13,7 @@ import time
 import zlib
 from _socket import AF_INET, AF_INET6, socket  # `socket` spends 4 ms on making enums
 
+from memories.text.capture import thread_id, users_words
 from remem.errors import Failure
 
 RECORD = "project.json"
@@ -26,11 +27,6 @@ TURNS_IN_HAND = 100
 STARTS = ("SessionStart", "sessionStart")
 PROMPTS = ("UserPromptSubmit", "BeforeAgent", "beforeSubmitPrompt")
 REPLIES = ("Stop", "AfterAgent", "afterAgentResponse")
-# What clients send as part of a prompt, though the user didn't write it: in Claude Code the result
-# of a background tool, and in Gemini a hook's own context and the files that the prompt names.
-TOOL_RESULT = "<task-notification>"
-HOOK_CONTEXT, HOOK_CONTEXT_END = "<hook_context>", "</hook_context>"
-FILES = "\n--- Content from referenced files ---"
 
 
 def main(arguments: list[str]) -> int:
@@ -81,7 +77,7 @@ def answer_to(event: dict, home: str, *, capture: bool) -> dict:
         return {}
     is_owed = os.path.exists(owed)
     requests: list[dict] = [{}] if is_owed or name in STARTS else []
-    if name in PROMPTS and (query := prompt_of(event)):
+    if name in PROMPTS and (query := users_words(event.get("prompt") or "")):
         if len(query) > QUERY_CHARS:  # what is asked stands before or after what was pasted
             query = f"{query[: QUERY_CHARS // 2]}\n{query[1 - QUERY_CHARS // 2 :]}"
         requests.append({"query": query})
@@ -100,19 +96,7 @@ def answer_to(event: dict, home: str, *, capture: bool) -> dict:
 
 def session_of(event: dict) -> str:
     names = ("session_id", "sessionId", "conversation_id")
-    return next((storable(event[name]) for name in names if event.get(name)), "")
-
-
-def prompt_of(event: dict) -> str:
-    prompt = storable(event.get("prompt") or "")
-    if prompt.startswith(HOOK_CONTEXT):
-        prompt = prompt.partition(HOOK_CONTEXT_END)[2]
-    return "" if prompt.startswith(TOOL_RESULT) else prompt.partition(FILES)[0].strip()
-
-
-def storable(text: str) -> str:
-    """Without NUL and halves of characters, which the server refuses."""
-    return text.encode(errors="replace").decode().replace("\0", "").strip()
+    return next((thread_id(event[name]) for name in names if event.get(name)), "")
 
 
 def _home(arguments: list[str]) -> str:

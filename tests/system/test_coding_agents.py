@@ -80,7 +80,12 @@ def test_two_projects_each_get_a_memory_from_one_server_that_starts_itself(desk)
         )
     )
     imported = set(re.findall(r"\| +([\w.]+)$", imports, re.MULTILINE))
-    assert "json" in imported and not imported & {"django", "memories", "httpx2", "remem.config"}
+    assert "json" in imported and not imported & {
+        "django",
+        "kingfisher_sdk",
+        "httpx2",
+        "remem.config",
+    }
 
     server = psutil.Process(json.loads(desk.run("status", "--json").out)["pid"])
     family = server.children(recursive=True)
