@@ -36,5 +36,5 @@ if __name__ == "__main__":
     bootstrap.open_store()
     real = locomo.as_stores(locomo.closest_to_600(locomo.load(Path(sys.argv[1]))))[0]
     served = recall_at_ten(real)
-    with mock.patch("memories.search.scope.SMALL", 2**31 - 1):
+    with mock.patch("memories.search.search_space.SMALL", 2**31 - 1):
         print(len(real.questions), f"{served:.3f}", f"{recall_at_ten(real):.3f}")

@@ -9,7 +9,7 @@ from memories.index.postings import Numbers
 from memories.ranking import Query
 from memories.ranking.inputs import Vectors
 from memories.search import neighbours
-from memories.search.scope import Scope
+from memories.search.search_space import Scope
 
 # Vectors and keywords each propose one memory for so many passages, within these bounds.
 PASSAGES_A_CANDIDATE, FEWEST, MOST = 4_000, 64, 256

@@ -18,7 +18,7 @@ from memories.index.postings import Numbers
 from memories.ranking import Pool, Query
 from memories.ranking.inputs import Vectors
 from memories.search import candidate_selection
-from memories.search.scope import Scope
+from memories.search.search_space import Scope
 
 # The order keeps the plan on the index by namespace.
 IN_NAMESPACES = "namespace = ANY (%(ids)s::int[]) AND model = %(model)s ORDER BY namespace"

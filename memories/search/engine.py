@@ -17,8 +17,8 @@ from memories.index.postings import Numbers
 from memories.models import Memory, Profile
 from memories.ranking import conflicts, first_pass, reranking
 from memories.ranking.inputs import Embedding, Integers
-from memories.search import candidates, result_details, scope
-from memories.search.scope import Scope
+from memories.search import candidates, result_details, search_space
+from memories.search.search_space import Scope
 from memories.vocabulary import SearchType
 
 
@@ -80,7 +80,7 @@ def run(search: Search, *, by: Caller, now: datetime) -> Found:
     # A remote model can take seconds, for which no transaction should stay open.
     asked = _embed(search, query, embedder) if embedder.config.url else None
     with db.pipeline():
-        opening = scope.Opening(
+        opening = search_space.Opening(
             search.filters,
             model=registry.id_of(embedder),
             terms=query.terms,

@@ -12,8 +12,8 @@ from memories.embedding import embedders, registry
 from memories.filters import Filters
 from memories.models import Memory
 from memories.ranking.inputs import Vectors
-from memories.search import scope
-from memories.search.scope import Scope
+from memories.search import search_space
+from memories.search.search_space import Scope
 
 # A thorough HNSW search keeps one neighbour in view for so many passages, up to pgvector's limit.
 # At a million, 72 find 56% of the exact top ten, and 1,000 find 92%.
@@ -29,7 +29,7 @@ class Seeking:
     ) -> None:
         self.within, self.vector, self.count = within, vector, count
         breadth = min(within.size // PASSAGES_A_NEIGHBOUR, MOST_BREADTH)
-        if thorough and breadth > scope.HNSW_BREADTH:
+        if thorough and breadth > search_space.HNSW_BREADTH:
             db.execute(WIDEN, {"breadth": str(breadth)})
         self._from_index = self._ask("nearest_in_hnsw") if within.has_hnsw else None
         self._from_scan = self._ask("nearest_by_scan", "AND NOT in_hnsw" * within.has_hnsw)
@@ -71,7 +71,9 @@ def closest(
     """Other live memories of this one's namespace, by a vector of the default model."""
     filters, model = Filters(namespace=[memory.namespace]), registry.id_of(embedders.get())
     with db.pipeline():
-        within = scope.Opening(filters, model=model, by=Caller.operator("search"), now=now).scope()
+        within = search_space.Opening(
+            filters, model=model, by=Caller.operator("search"), now=now
+        ).scope()
         cosines = Seeking(within, vector, 2 * (count + 1)).cosines()
     close = [seq for seq, cosine in cosines.items() if cosine >= at_least and seq != memory.seq]
     found = Memory.objects.live(now).in_bulk(close[:count], field_name="seq")

@@ -14,7 +14,7 @@ from memories.embedding import tokens
 from memories.filters import Filters
 from memories.reading import graph, replicas
 from memories.rules import posteriors
-from memories.search import budget, engine, notes, profiles, use
+from memories.search import budget, engine, profiles, turns, use
 from memories.search.engine import Found, Search
 
 MOST_RELATED = 200
@@ -146,22 +146,22 @@ def surroundings(
     max_tokens: int | None,
     as_of: datetime | None,
     now: datetime,
-) -> tuple[notes.Turns, notes.Turns]:
+) -> tuple[turns.Turns, turns.Turns]:
     """The turns before and after each result. They get what the results leave of `max_tokens`."""
     seqs = [hit.memory.seq for hit in found.hits]
-    before, after = notes.around(seqs, before=count, after=count, as_of=as_of, now=now)()
+    before, after = turns.around(seqs, before=count, after=count, as_of=as_of, now=now)()
     if max_tokens is None:
         return before, after
     room = max_tokens - sum(tokens.count(hit.content) for hit in found.hits)
     # Each side from its result outwards. A side ends at the first turn that is left out.
-    sides = [turns for seq in seqs for turns in (before[seq][::-1], after[seq])]
+    sides = [side for seq in seqs for side in (before[seq][::-1], after[seq])]
     places = [(n, far) for far in range(count) for n, side in enumerate(sides) if far < len(side)]
     whole = [sides[n][far].content for n, far in places]
     texts = budget.within(whole, query, room)
     found.truncated |= texts != whole
-    kept: list[list[notes.Note]] = [[] for _ in sides]
+    kept: list[list[turns.MemoryRow]] = [[] for _ in sides]
     for (n, far), text in zip(places, texts, strict=True):
         if text and len(kept[n]) == far:
             kept[n].append(sides[n][far]._replace(content=text))
-    before = {seq: turns[::-1] for seq, turns in zip(seqs, kept[::2], strict=True)}
+    before = {seq: side[::-1] for seq, side in zip(seqs, kept[::2], strict=True)}
     return before, dict(zip(seqs, kept[1::2], strict=True))

@@ -15,7 +15,7 @@ from memories.ranking import Details
 from memories.ranking.inputs import Vectors
 from memories.ranking.score import REWORDING
 from memories.rules import decay
-from memories.search.scope import Scope
+from memories.search.search_space import Scope
 
 # A query learns from this many of a namespace's judged questions.
 LATEST_QUESTIONS = 2_000

@@ -2,7 +2,7 @@
 
 import pytest
 
-from memories.search import scope
+from memories.search import search_space
 
 # The test's own transaction turns BEGIN and COMMIT into these two statements.
 SAVEPOINTS = 2
@@ -30,7 +30,7 @@ def test_a_recall_and_one_whose_results_were_found_today(agent, django_assert_nu
 
 
 def test_a_recall_in_a_large_namespace(agent, django_assert_num_queries, monkeypatch):
-    monkeypatch.setattr(scope, "SMALL", 2)
+    monkeypatch.setattr(search_space, "SMALL", 2)
     with django_assert_num_queries(11):
         agent.recall("garden")
 

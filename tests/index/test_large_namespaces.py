@@ -11,7 +11,7 @@ from memories import db
 from memories.embedding import embedders, registry
 from memories.index import hnsw
 from memories.models import EmbeddingModel, Passage
-from memories.search import candidate_selection, health_checks, neighbours, scope
+from memories.search import candidate_selection, health_checks, neighbours, search_space
 from memories.upkeep import warming
 from tests.support.mock_embedder import MockEmbedder
 
@@ -32,7 +32,7 @@ def warm():
 
 @pytest.fixture
 def index(transactional_db, monkeypatch):
-    monkeypatch.setattr(scope, "SMALL", 100)
+    monkeypatch.setattr(search_space, "SMALL", 100)
     monkeypatch.setattr(hnsw, "LARGE", 200)
     monkeypatch.setattr(hnsw, "WORN_AT_LEAST", 50)
     name = hnsw.name_of(registry.id_of(embedders.get()))
@@ -96,7 +96,7 @@ def test_the_pool_and_the_search_of_the_index_widen_with_the_namespace(api, inde
     api.recalled("Any caffeine?")
     (few, narrow), (many, wide) = seen
     assert few < candidate_selection.MOST <= many
-    assert (narrow, wide) == (scope.HNSW_BREADTH, 300)
+    assert (narrow, wide) == (search_space.HNSW_BREADTH, 300)
 
 
 def test_only_heavy_churn_rebuilds_the_index(api, index):

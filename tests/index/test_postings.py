@@ -11,7 +11,7 @@ from django.db import connection
 from memories.index import postings
 from memories.index.entries import TERM
 from memories.models import Entry, Memory, Namespace, PostingList
-from memories.search import scope
+from memories.search import search_space
 from tests.support.integrity import faults
 from tests.support.mock_embedder import MockEmbedder
 
@@ -20,7 +20,7 @@ WORDS = ["kiln", "glaze", "clay", "wheel", "slip", "bisque", "oxide"]
 
 @pytest.mark.parametrize("small", [4_000, 2], ids=["small scope", "large scope"])
 def test_keyword_search_finds_exactly_the_holders(api, settings, monkeypatch, small):
-    monkeypatch.setattr(scope, "SMALL", small)
+    monkeypatch.setattr(search_space, "SMALL", small)
     for name, value in {"MOST_LOOSE_TERMS": 2, "BLOCK_ENTRIES": 5, "MOST_READ": 4}.items():
         monkeypatch.setattr(
             postings, name, value if small == 2 or name != "MOST_LOOSE_TERMS" else 15

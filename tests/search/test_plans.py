@@ -5,7 +5,7 @@ from django.db import connection, transaction
 from psycopg._queries import MAX_CACHED_STATEMENT_LENGTH
 
 from memories.models import Memory, MemoryPosterior, Profile
-from memories.search import scope
+from memories.search import search_space
 
 FEW, MANY = 8, 250
 ROWS_READ = """
@@ -62,7 +62,7 @@ def tables(request, api):
 @pytest.mark.parametrize("analysed_with", ["small", "large"])
 def test_a_small_tenant_reads_none_of_a_large_ones_rows(api, monkeypatch, analysed_with, pooled):
     if pooled:
-        monkeypatch.setattr(scope, "SMALL", FEW // 2)
+        monkeypatch.setattr(search_space, "SMALL", FEW // 2)
     api.ok("POST", "memories/recall", {"query": "anything"})
     sizes = {"small": FEW, "large": MANY}
     fill(api, analysed_with, sizes.pop(analysed_with))
@@ -77,4 +77,4 @@ def test_a_small_tenant_reads_none_of_a_large_ones_rows(api, monkeypatch, analys
 
 
 def test_the_statement_for_a_scope_is_short_enough_for_psycopg_to_remember():
-    assert len(scope._statement()) <= MAX_CACHED_STATEMENT_LENGTH
+    assert len(search_space._statement()) <= MAX_CACHED_STATEMENT_LENGTH

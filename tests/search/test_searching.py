@@ -5,7 +5,7 @@ import math
 import pytest
 
 from memories.index import postings
-from memories.search import candidate_selection, scope
+from memories.search import candidate_selection, search_space
 
 EVERY_TYPE = ("semantic", "keyword", "hybrid")
 INVOICES = [f"Invoice {n + 600} was paid" for n in range(70)]
@@ -14,7 +14,7 @@ INVOICES = [f"Invoice {n + 600} was paid" for n in range(70)]
 @pytest.fixture(params=["small", "large"], autouse=True)
 def size(request, monkeypatch):
     if request.param == "large":
-        monkeypatch.setattr(scope, "SMALL", 2)
+        monkeypatch.setattr(search_space, "SMALL", 2)
         monkeypatch.setattr(postings, "MOST_READ", 20)
         monkeypatch.setattr(postings, "MOST_PROPOSING", 10)
         monkeypatch.setattr(postings, "MOST_LOOSE_TERMS", 30)
