@@ -1,7 +1,7 @@
 """One search from end to end: scope, candidates, a shortlist, its details, the ranking."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, tzinfo
 from uuid import UUID
 
@@ -16,7 +16,7 @@ from memories.filters import Filters
 from memories.index.postings import Numbers
 from memories.models import Memory, Profile
 from memories.ranking import conflicts, first_pass, reranking
-from memories.ranking.inputs import Embedding, Integers
+from memories.ranking.inputs import Embedding, Integers, Vectors
 from memories.search import candidates, result_details, search_space
 from memories.search.search_space import Scope
 from memories.vocabulary import SearchType
@@ -51,6 +51,8 @@ class Hit:
     standing: bool = False
     # A later result that gives another value for the same thing.
     outdated_by: UUID | None = None
+    # The unit vector of its best passage, if it has one.
+    vector: Vectors | None = field(default=None, compare=False, repr=False)
 
 
 @dataclass(slots=True)
@@ -197,9 +199,15 @@ def _hits(chosen: Chosen, memories: dict[int, Memory]) -> list[Hit]:
             explain=result.explain,
             standing=result.standing,
             outdated_by=None if result.outdated_by is None else memories[result.outdated_by].id,
+            vector=_vector(judged, result.place),
         )
         for result in results
     ]
+
+
+def _vector(judged: ranking.Judged | None, place: int) -> Vectors | None:
+    vectors = judged.details.vectors if judged else None
+    return vectors[place] if vectors is not None and vectors[place].any() else None
 
 
 def _rows_of(seqs: Numbers, wanted: Collection[int]) -> list[int]:
