@@ -20,7 +20,7 @@ ANNOUNCES_CHANGE = 128
 OPENING_CHARS = 400
 SHORT_CHARS = 300
 
-SENTENCE_START = r"(?:^|[.!?;:]\s+|\n\s*)(?:[-*] )?(?:please,? )?"
+SENTENCE_START = r"(?:^|[.!?;:]\s++|\n[^\S\n]*+)(?:[-*] )?(?:please,? )?"
 _NOT = r"(?: not|n['’]?t| never)"
 
 
