@@ -17,10 +17,7 @@ from memories.errors import Conflict, Invalid, NotFound, Unauthenticated
 from memories.models import ApiKey
 from memories.vocabulary import Role
 
-SHARED_NOTE = (
-    f"`{SHARED}` is shared: every key with that grant sees its memories."
-    " Leave it out of a key for one customer."
-)
+SHARED_NOTE = f"`{SHARED}` is shared: every key with that grant sees its memories."
 PREFIX_CHARS = 10
 # The stored start of a key, where more of it follows.
 START = re.compile(rf"rmm_[\w-]{{{PREFIX_CHARS - 4}}}(?=[\w-])")
@@ -43,7 +40,8 @@ def create_key(
 ) -> tuple[ApiKey, str]:
     """Store a new key, and return it with its secret, which can't be shown again.
 
-    The secret is made of `seed`, if that gives 32 secret bytes. A retry then gets the same key.
+    By default the key is granted its actor's namespace alone. With `seed`, 32 secret bytes, the
+    secret is derived from those, so that a repeated request gets the same key.
     """
     if not NAME.fullmatch(actor):
         raise Invalid.field("actor", f"Use {NAME_RULE}.")
@@ -53,7 +51,7 @@ def create_key(
         )
     if role not in Role.values:
         raise Invalid.field("role", f"Use one of {', '.join(Role.values)}.")
-    grants = [actor, SHARED] if namespaces is None else list(dict.fromkeys(namespaces))
+    grants = [actor] if namespaces is None else list(dict.fromkeys(namespaces))
     if not all(map(GRANT.fullmatch, grants)):
         raise Invalid.field("namespaces", "Each grant is a name, a prefix such as acme:*, or *.")
     if role == Role.ADMIN:

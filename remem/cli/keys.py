@@ -32,11 +32,12 @@ def register(subparsers: Any) -> None:
         "--namespace",
         metavar="GRANT",
         action="append",
-        help="a name, a prefix such as 'acme:*', or '*'; repeatable (default: the actor's own, and"
-        " local, which is shared with other keys)",
+        help="a name, a prefix such as 'acme:*', or '*'; repeatable (default: the actor's own)",
     )
     parser.add_argument(
-        "--no-local", action="store_true", help="leave out local, as a key for one customer should"
+        "--local",
+        action=argparse.BooleanOptionalAction,
+        help="also grant local, which is shared with every other key that has it (default: no)",
     )
     output.add_json_option(parser)
     add_store_options(parser)
@@ -46,8 +47,8 @@ def register(subparsers: Any) -> None:
 def run(args: argparse.Namespace) -> None:
     if (args.action == "list") != (args.name is None):
         raise Failure("Use `remem keys list`, `remem keys create ACTOR` or `remem keys revoke ID`.")
-    if args.action != "create" and (args.role or args.namespace or args.no_local):
-        raise Failure("--role, --namespace and --no-local go with `remem keys create` only.")
+    if args.action != "create" and (args.role or args.namespace or args.local is not None):
+        raise Failure("--role, --namespace and --local go with `remem keys create` only.")
     open_store(args)
     {"list": _list, "create": _create, "revoke": _revoke}[args.action](args)
 
@@ -81,10 +82,9 @@ def _create(args: argparse.Namespace) -> None:
     from memories.api.serializers.base import parse
     from memories.api.serializers.operating import KeyCreate
 
-    grants = args.namespace or ([args.name] if args.no_local else None)
-    if args.no_local and (
-        args.role == "admin" or Caller("", "", tuple(grants or ())).reaches(SHARED)
-    ):
+    grants = [*(args.namespace or [args.name]), *([SHARED] if args.local else [])]
+    is_shared = args.role == "admin" or Caller("", "", tuple(grants)).reaches(SHARED)
+    if args.local is False and is_shared:
         raise Failure(f"--no-local can't go with a role or a grant that includes {SHARED}.")
     body = {"actor": args.name, "role": args.role, "namespaces": grants}
     key = operations.create_key(parse(KeyCreate, body))
@@ -95,7 +95,7 @@ def _create(args: argparse.Namespace) -> None:
         " It is shown only this once."
     )
     if "note" in key:
-        output.note(f"{key['note']} --no-local does that.")
+        output.note(key["note"])
     print(key["key"])
 
 

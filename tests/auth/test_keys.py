@@ -31,8 +31,7 @@ def test_with_auth_disabled_no_key_is_the_default_actor_and_a_wrong_one_still_fa
 
 def test_a_key_is_shown_once_stored_hashed_and_can_be_revoked(api, clock):
     made = api.ok("POST", "keys", {"actor": "ann"})
-    assert (made["role"], made["namespaces"]) == ("write", ["ann", "local"])
-    assert "shared" in made["note"]
+    assert (made["role"], made["namespaces"]) == ("write", ["ann"])
     assert Api(made["key"]).store("x")["namespace"] == "ann"
     listed = api.ok("GET", "keys")
     assert listed["keys"][0]["last_used_at"] == clock.iso()
@@ -58,9 +57,19 @@ def test_a_limited_key_can_not_serve_as_the_admin_key(api, settings):
         keys.check_admin_keys()
 
 
+def test_two_new_keys_share_nothing_unless_both_ask_for_local(api):
+    ann, bo = api.as_new_key("ann"), api.as_new_key("bo")
+    for key, city in ((ann, "Oslo"), (bo, "Bern")):
+        key.remember(f"Lives in {city}", memory_type="semantic", key="home-city")
+    assert (ann.recalled("city"), bo.recalled("city")) == (["Lives in Oslo"], ["Lives in Bern"])
+    ann.refused(403, "GET", "memories", namespace="local")
+    assert "shared" in api.ok("POST", "keys", {"actor": "cy", "namespaces": ["local"]})["note"]
+
+
 def test_roles_limit_what_a_key_does(api):
     memory = api.store("shared note", namespace="local")
-    reader, writer = api.as_new_key("r", role="read"), api.as_new_key("w")
+    reader = api.as_new_key("r", role="read", namespaces=["local"])
+    writer = api.as_new_key("w", namespaces=["w", "local"])
     assert reader.get(memory["id"])["content"] == "shared note"
     assert reader.found("note") == reader.recalled("note") == ["shared note"]
     reader.refused(403, "POST", "memories", {"content": "x"})

@@ -90,7 +90,7 @@ def test_useful_puts_importance_back_to_salience(api, clock):
 
 
 def test_the_configured_profile_beats_the_bound_one_which_beats_the_global_one(api, settings):
-    ann = api.as_new_key("ann")
+    ann = api.as_new_key("ann", namespaces=["ann", "local"])
     own, shared = ann.remember("x"), ann.remember("y", namespace="local")
 
     def used():

@@ -6,7 +6,7 @@ from memories.models import Connection, Memory
 
 
 def test_an_episode_is_private_and_a_fact_is_shared(api, clock):
-    ann = api.as_new_key("ann")
+    ann = api.as_new_key("ann", namespaces=["ann", "local"])
     episode = ann.remember("Met Bo")
     assert episode == {
         "id": episode["id"],
@@ -92,8 +92,15 @@ def test_a_new_value_goes_where_the_old_one_is_whatever_its_type(api, first, sec
 
 
 def test_a_private_fact_is_not_shared_for_having_the_key_of_a_strangers(api):
-    api.as_new_key("ann").remember("Lives in Oslo", key="home", memory_type="semantic")
-    assert api.as_new_key("bo").remember("Lives in Bern", key="home")["namespace"] == "bo"
+    api.as_new_key("ann", namespaces=["ann", "local"]).remember(
+        "Lives in Oslo", key="home", memory_type="semantic"
+    )
+    assert (
+        api.as_new_key("bo", namespaces=["bo", "local"]).remember("Lives in Bern", key="home")[
+            "namespace"
+        ]
+        == "bo"
+    )
     assert api.listed(namespace="local") == ["Lives in Oslo"]
 
 
@@ -119,7 +126,9 @@ def test_a_prefix_is_looked_up_in_granted_namespaces_only(api):
     body = {"content": "note", "source_id": "abcdef12"}
     assert "More than one" in api.refused(422, "POST", "memories/remember", body)
     api.as_new_key("cy").refused(404, "POST", "memories/remember", body)
-    assert "edge_id" in api.as_new_key("ann").ok("POST", "memories/remember", body)
+    assert "edge_id" in api.as_new_key("ann", namespaces=["ann", "local"]).ok(
+        "POST", "memories/remember", body
+    )
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ class KeyCreate(Input):
         child=f.Text(max_length=129),
         max_length=limits.NAMESPACES,
         required=False,
-        help_text="Names, prefixes such as acme:*, or *. By default the actor's own and local. "
+        help_text="Names, prefixes such as acme:*, or *. By default the actor's own. "
         + keys.SHARED_NOTE,
     )
 

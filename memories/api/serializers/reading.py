@@ -11,7 +11,9 @@ from memories.api.serializers.writing import label, share
 from memories.reading import listing
 from memories.vocabulary import TIERS_AND_KINDS, Relationship, SearchType, State
 
-NAMESPACE_HELP = "Names, prefixes such as acme:*, or * for all. By default your own and local."
+NAMESPACE_HELP = (
+    "Names, prefixes such as acme:*, or * for all. By default your own, and local if granted."
+)
 LARGEST_OFFSET = 2**31
 
 

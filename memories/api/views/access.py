@@ -33,7 +33,7 @@ class KeyViewSet(ViewSet):
         example={"actor": "acme", "role": "write", "namespaces": ["acme", "acme:*"]},
     )
     def create(self, body: Values, by: Caller) -> Values:
-        """The default grants include the shared namespace `local`. Set `namespaces` to omit it."""
+        """It reaches only its actor's namespace, unless `namespaces` gives other grants."""
         return operations.create_key(body)
 
     @endpoint(
