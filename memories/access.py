@@ -1,5 +1,10 @@
-"""Who is calling, and which namespaces they may reach."""
+"""Who is calling, and which namespaces they may reach.
 
+Each end user of an actor has a namespace whose name starts with `~`. No grant covers such a name,
+not even `*`, so a key reaches it only on a connection that is bound to that user.
+"""
+
+import hashlib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -18,6 +23,13 @@ NAME = re.compile(_NAME)
 GRANT = re.compile(rf"\*|{_NAME}\*?")
 NAME_RULE = "1 to 128 letters, digits or . _ - : @ + |, starting with a letter or digit"
 
+# It sorts after every letter and digit, so an index scan can skip all users' namespaces at once.
+USER_MARK = "~"
+USER_NAMESPACE = re.compile(rf"{USER_MARK}{_NAME}/[0-9a-f]{{32}}")
+USER_ID_CHARS = 1_000
+# For the model `Namespace`.
+NOT_A_USER = Q(name__lt=USER_MARK)
+
 _RANK = {role: rank for rank, role in enumerate(Role.values)}
 
 
@@ -33,32 +45,55 @@ class Caller:
     scope: str | None = None
     # The profile to use whatever its bindings say, as when an operator tries one out.
     profile: str | None = None
+    # The end user that its connection is bound to.
+    user_id: str | None = None
+    # Only an operator reaches end users' namespaces without being bound to one.
+    is_operator: bool = False
 
     @classmethod
     def operator(cls, actor: str, cause_id: str = "") -> "Caller":
         """A task, a command or a Backoffice user, which no key limits."""
-        return cls(actor, Role.ADMIN, (EVERYTHING,), cause_id=cause_id)
+        return cls(actor, Role.ADMIN, (EVERYTHING,), cause_id=cause_id, is_operator=True)
 
     def bound_to(self, namespace: str) -> "Caller":
         """The same caller, on a connection for one namespace, such as a project's."""
         if not NAME.fullmatch(namespace):
             raise Invalid.field("namespace", f"A scope must have {NAME_RULE}.")
-        self.require_namespace(namespace)
+        self.require_readable(namespace)
         return replace(self, scope=namespace)
+
+    def for_user(self, user_id: str) -> "Caller":
+        """The same caller, on a connection for one end user of its actor."""
+        if not user_id.strip():
+            raise Invalid.field("user", "A user's id must not be blank.")
+        if len(user_id) > USER_ID_CHARS:
+            raise Invalid.field("user", f"Must have at most {USER_ID_CHARS:,} characters.")
+        if "\0" in user_id:
+            raise Invalid.field("user", "Text can't hold a NUL character.")
+        return replace(self, user_id=user_id, is_operator=False)
+
+    @property
+    def is_bound(self) -> bool:
+        """Whether its connection has a scope or an end user."""
+        return self.scope is not None or self.user_id is not None
 
     @property
     def home(self) -> str:
         """Where it writes if it names no namespace."""
-        return self.scope or self.own
+        return self.scope if self.scope and self.user_id is None else self.own
 
     @property
     def usual(self) -> list[str]:
         """What it reads if it names no namespace, the nearest first."""
+        if self.user_id is not None:
+            return [self.own, self.scope] if self.scope else [self.own]
         return [name for name in dict.fromkeys((self.home, self.own, SHARED)) if self.reaches(name)]
 
     @property
     def own(self) -> str:
-        """Its own namespace: the actor's, or else the only one that it has beside `local`."""
+        """Its own namespace: its end user's, its actor's, or else its one grant beside `local`."""
+        if self.user_id is not None:
+            return user_namespace(self.actor, self.user_id)
         if not self.reaches(self.actor):
             private = [grant for grant in self.grants if grant != SHARED]
             if len(private) == 1 and not is_pattern(private[0]):
@@ -66,32 +101,47 @@ class Caller:
         return self.actor
 
     def may(self, role: Role) -> bool:
+        # An admin's routes, such as the backup, span all users.
+        if role == Role.ADMIN and self.user_id is not None:
+            return False
         return _RANK[self.role] >= _RANK[role]
 
     def require(self, role: Role) -> None:
-        if not self.may(role):
-            raise Forbidden(f"This needs a key with the role {role}, and yours has {self.role}.")
+        if self.may(role):
+            return
+        if self.role == Role.ADMIN:
+            raise Forbidden(f"This needs the role {role}, on a connection with no user.")
+        raise Forbidden(f"This needs a key with the role {role}, and yours has {self.role}.")
 
     def reaches(self, namespace: str) -> bool:
-        return any(_covers(grant, namespace) for grant in self.grants)
+        """Whether it may change this namespace, if its role allows. For a user, theirs alone."""
+        if self.user_id is not None:
+            return namespace == self.own
+        return self._has_grant(namespace)
 
     def require_namespace(self, namespace: str) -> None:
+        """Refuse a namespace that it may not change."""
+        self.require_readable(namespace)
         if not self.reaches(namespace):
-            raise self._no_grant(namespace)
+            raise Forbidden(
+                "namespace: this connection is bound to a user, and changes only their memories."
+                f" It has no grant to change '{namespace}'."
+            )
 
-    def _no_grant(self, namespace: str) -> Forbidden:
-        return Forbidden(
-            f"namespace: this key has no grant on '{namespace}'."
-            f" Name a namespace that it is granted: {', '.join(self.grants)}."
-        )
+    def require_readable(self, namespace: str) -> None:
+        """Refuse a namespace that it may not read. For a user, it may read the key's grants too."""
+        if not (self.reaches(namespace) or self._has_grant(namespace)):
+            raise self._no_grant(namespace)
 
     def granted(self, field: str = "namespace") -> Q:
         """The condition that `field` names a namespace which this caller reaches."""
-        return _matching(self.grants, field)
+        if self.user_id is not None:
+            return Q(**{field: self.own})
+        return self._within_grants(field)
 
     def visible(self, field: str = "namespace") -> Q:
-        """The same for what it reaches by an id or a connection, which a scope keeps it within."""
-        return _matching(self.usual if self.scope else self.grants, field)
+        """The condition for what it may look up by id. A bound connection has only `usual`."""
+        return _matching(self.usual, field) if self.is_bound else self.granted(field)
 
     def readable(self, names: Sequence[str]) -> list[str] | None:
         """The namespaces that a read of `names` covers, or None if one of them is a pattern."""
@@ -105,16 +155,65 @@ class Caller:
             )
         for name in names:
             if not is_pattern(name):
-                self.require_namespace(name)
+                self.require_readable(name)
             elif not any(_covers(grant, name) or _covers(name, grant) for grant in self.grants):
                 raise self._no_grant(name)
-        return None if any(map(is_pattern, names)) else list(dict.fromkeys(names))
+        if any(map(is_pattern, names)):
+            return None
+        return list(dict.fromkeys(names if self.user_id is None else [self.own, *names]))
 
     def reading(self, names: Sequence[str], field: str = "namespace") -> Q:
         """The condition that `field` names a namespace which a read of `names` covers."""
-        if (covered := self.readable(names)) is None:
-            return self.granted(field) & _matching(names, field)
-        return Q(**{f"{field}__in": covered})
+        if (covered := self.readable(names)) is not None:
+            return Q(**{f"{field}__in": covered})
+        named = self._within_grants(field) & _matching(names, field)
+        return named if self.user_id is None else named | self.granted(field)
+
+    def writing(self, names: Sequence[str], field: str = "namespace") -> Q:
+        """The condition that `field` is one of `names`, by default `home`, and may be changed."""
+        for name in names:
+            if not is_pattern(name):
+                self.require_namespace(name)
+        names = names or [self.home]
+        self.readable(names)
+        return self.granted(field) & _matching(names, field)
+
+    def _has_grant(self, namespace: str) -> bool:
+        if is_user_namespace(namespace):
+            return self.is_operator
+        return any(_covers(grant, namespace) for grant in self.grants)
+
+    def _within_grants(self, field: str) -> Q:
+        if EVERYTHING in self.grants and not self.is_operator:
+            return Q(**{f"{field}__lt": USER_MARK})
+        return _matching(self.grants, field)
+
+    def _no_grant(self, namespace: str) -> Forbidden:
+        advice = (
+            "It belongs to an end user: send their id in the header X-Remem-User."
+            if is_user_namespace(namespace)
+            else f"Name a namespace that it is granted: {', '.join(self.grants)}."
+        )
+        return Forbidden(f"namespace: this key has no grant on '{namespace}'. {advice}")
+
+
+def user_namespace(actor: str, user_id: str) -> str:
+    """The name of an end user's namespace. A hash stands for the id, which can be any text."""
+    return users_prefix(actor) + hashlib.sha256(user_id.encode()).hexdigest()[:32]
+
+
+def users_prefix(actor: str) -> str:
+    """How the namespaces of all of an actor's end users start."""
+    return f"{USER_MARK}{actor}/"
+
+
+def is_user_namespace(name: str) -> bool:
+    return name.startswith(USER_MARK)
+
+
+def actor_of(name: str) -> str:
+    """The actor whose end user has the namespace of this name."""
+    return name.removeprefix(USER_MARK).rpartition("/")[0]
 
 
 def is_pattern(name: str) -> bool:

@@ -11,7 +11,7 @@ from memories.access import SHARED, Caller
 from memories.api.serializers import memories as shapes
 from memories.api.serializers import operating
 from memories.api.serializers.base import show
-from memories.api.serializers.verbs import FlatMemory, Turn, Unnamed
+from memories.api.serializers.verbs import FlatMemory, Turn
 from memories.auth import keys
 from memories.context import context
 from memories.filters import Filters
@@ -21,7 +21,7 @@ from memories.rules import forecast
 from memories.search import recall, use
 from memories.search.engine import Hit
 from memories.upkeep import curation
-from memories.writing import feedback, lifecycle, remember
+from memories.writing import deletion, feedback, remember
 
 Values = dict[str, Any]
 
@@ -129,10 +129,12 @@ def recall_memories(request: Values, by: Caller) -> Values:
 
 
 def context_block(request: Values, by: Caller) -> Values:
-    options = _picked(request, "query", "max_tokens", "thread_id", "last", "as_of", "timezone")
+    names = ("query", "max_tokens", "max_chars", "thread_id", "last", "as_of", "timezone")
+    options = _picked(request, *names, "session", "start_over")
     filters = Filters.among({**request, "thread_id": None})
     made = context.context(context.Request(filters=filters, **options), by=by, now=timezone.now())
-    return {**made.block._asdict(), **_if("degraded", made.degraded)}
+    block = {n: getattr(made.block, n) for n in ("text", "memory_ids", "tokens", "truncated")}
+    return block | _if("degraded", made.degraded)
 
 
 def give_feedback(request: Values, by: Caller) -> Values:
@@ -142,11 +144,7 @@ def give_feedback(request: Values, by: Caller) -> Values:
 
 def prune(request: Values, by: Caller) -> Values:
     now, microseconds = timezone.now(), request.get("before")
-    if isinstance(request["namespace"], Unnamed):
-        request = {
-            **request,
-            "namespace": SHARED if by.reaches(SHARED) and not by.scope else by.home,
-        }
+    request = {"namespace": SHARED if by.reaches(SHARED) and not by.scope else by.home, **request}
     before = now if microseconds is None else EPOCH + timedelta(microseconds=microseconds)
     count = curation.prune(
         **{**request, "before": None if microseconds == 0 else before}, by=by, now=now
@@ -157,7 +155,7 @@ def prune(request: Values, by: Caller) -> Values:
 
 def erase(request: Values, by: Caller) -> Values:
     filters, dry_run = Filters.among(request), request["dry_run"]
-    count = lifecycle.erase_matching(filters, dry_run=dry_run, by=by, now=timezone.now())
+    count = deletion.erase_matching(filters, dry_run=dry_run, by=by, now=timezone.now())
     return {"count": count, "dry_run": dry_run}
 
 

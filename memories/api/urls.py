@@ -8,6 +8,7 @@ from memories.api.views import (
     items,
     memories,
     profiles,
+    recalls,
     status,
     threads,
     verbs,
@@ -23,6 +24,7 @@ router.register("items", items.ItemViewSet, "item")
 router.register("namespaces", access.NamespaceViewSet, "namespace")
 router.register("keys", access.KeyViewSet, "key")
 router.register("profiles", profiles.ProfileViewSet, "profile")
+router.register("recalls", recalls.RecallViewSet, "recall-record")
 router.register("", TransferViewSet, "transfer")
 router.register("", status.StatusViewSet, "status")
 

@@ -35,7 +35,7 @@ CONNECTION_COLUMNS = {
 
 def lines(namespaces: Sequence[str], *, by: Caller) -> Iterator[bytes]:
     """Checks the grants at once, and reads only when the first line is asked for."""
-    names = namespaces or (by.usual if by.scope else [EVERYTHING])
+    names = namespaces or [by.home if by.is_bound else EVERYTHING]
     memories = Memory.objects.filter(by.reading(names)).order_by("seq")
     connections = Connection.objects.filter(
         by.reading(names, "source__namespace"), by.reading(names, "target__namespace")

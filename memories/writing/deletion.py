@@ -1,14 +1,36 @@
-"""Deleting for good in two steps: saying exactly what will go, and then taking no more."""
+"""Erasing many memories: those that match filters, or those of a plan that someone confirmed."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
 
-from memories.access import Caller
+from django.db.models import Count, Max
+
+from memories.access import EVERYTHING, Caller
 from memories.changes import erasure
 from memories.changes.selection import Selection
-from memories.models import MemoryQuerySet
+from memories.errors import Invalid
+from memories.filters import Filters
+from memories.models import Memory, MemoryQuerySet
+from memories.vocabulary import Role
 from memories.writing import lifecycle
+
+
+def erase_matching(filters: Filters, *, dry_run: bool, by: Caller, now: datetime) -> int:
+    """Erase what matches, in any state, and return how many memories did or would.
+
+    With no namespace named, this covers only the one that the caller's plain writes go to.
+    """
+    by.require(Role.WRITE)
+    if not filters.conditions() and (not filters.namespace or EVERYTHING in filters.namespace):
+        raise Invalid.field("body", "Give at least one filter, such as key, tags or thread_id.")
+    matching = Memory.objects.filter(by.writing(filters.namespace), *filters.conditions())
+    found = matching.aggregate(count=Count("*"), last=Max("seq"))
+    if found["count"] and not dry_run:
+        # What is stored while the batches run wasn't counted, so it stays.
+        counted = matching.filter(seq__lte=found["last"])
+        lifecycle.erase_all(counted, "erased by a filter", by=by, now=now)
+    return int(found["count"])
 
 
 @dataclass(frozen=True, slots=True)

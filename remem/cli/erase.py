@@ -19,7 +19,7 @@ def register(subparsers: Any) -> None:
         "erase",
         help="erase for good the memories that match",
         description="Erase for good the memories that pass all of the filters, in every state."
-        " Without --yes it only counts them.",
+        " Without --namespace it covers only your own. Without --yes it only counts them.",
     )
     add_filters(parser)
     add_field(parser, "--thread-id", "only in this conversation", metavar="ID")

@@ -10,7 +10,7 @@ from memories.access import Caller
 from memories.api import fields as f
 from memories.api.formats import check_containers
 from memories.api.serializers import reading, threads, verbs, writing
-from memories.api.serializers.base import Input, built, from_text, parse
+from memories.api.serializers.base import Destructive, Input, built, from_text, is_blank, parse
 from memories.models import Memory
 from memories.reading import listing
 from memories.text.messages import ROLES
@@ -95,7 +95,7 @@ class Threads(threads.ThreadListOptions):
     limit = reading.page_size(20, cap=100)
 
 
-class DeleteThread(InThread, threads.ThreadDeleteOptions):
+class DeleteThread(Destructive, InThread, threads.ThreadDeleteOptions):
     pass
 
 
@@ -133,21 +133,18 @@ def _decoded(serializer: type[Input], arguments: Mapping[str, Any]) -> dict[str,
         if isinstance(value, str) and not isinstance(fields.get(name), f.Text):
             check_containers(value.encode(errors="replace"))
     values = from_text(serializer, arguments)
-    for name in values.keys() & fields.keys():
+    # Models send a blank value for an argument that they don't mean to set.
+    lenient = serializer.may_be_blank if issubclass(serializer, Destructive) else fields
+    for name in values.keys() & fields.keys() & set(lenient):
         if isinstance(values[name], list):
-            values[name] = [item for item in values[name] if not _is_blank(item)]
+            values[name] = [item for item in values[name] if not is_blank(item)]
         clears = serializer is Update and name in CLEARED_BY_BLANK
-        if _is_blank(values[name]) and not (clears or fields[name].required):
+        if is_blank(values[name]) and not (clears or fields[name].required):
             del values[name]
     for name, field in fields.items():
         if isinstance(field, Input) and isinstance(values.get(name), dict):
             values[name] = _decoded(type(field), values[name])
     return values
-
-
-def _is_blank(value: Any) -> bool:
-    """What models send for an argument that they don't mean to set."""
-    return value in ([], {}) or (isinstance(value, str) and not value.strip())
 
 
 def schema_of(serializer: Input, unlisted: Collection[str] = ()) -> Schema:

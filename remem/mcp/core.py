@@ -15,13 +15,13 @@ from memories.api import fields as f
 from memories.api import operations
 from memories.api.operations import Values
 from memories.api.serializers import reading, verbs, writing
-from memories.api.serializers.base import Input, built
+from memories.api.serializers.base import Destructive, Input, built
 from memories.api.serializers.context import MOST_TOKENS, ContextRequest
 from memories.context import block
 from memories.filters import Filters
 from memories.search import recall
 from memories.search.engine import Hit
-from memories.search.notes import Note
+from memories.search.turns import MemoryRow
 from memories.text.lines import short
 from memories.text.terms import query_terms
 from memories.vocabulary import Role
@@ -50,7 +50,9 @@ class Recall(reading.Filtered):
     rerank = f.Flag(required=False)
 
 
-class Forget(Input):
+class Forget(Destructive):
+    may_be_blank = ("memory_id", "key", "id")
+
     memory_id = f.Id(required=False)
     key = writing.label("In place of an id.")
     id = f.Id(required=False)
@@ -65,7 +67,7 @@ class Forget(Input):
 def _lines(
     hits: Sequence[Hit], query: str, max_tokens: int, zone: tzinfo | None = None
 ) -> block.Block:
-    items = deque(block.Item(Note.of(h.memory), outdated=bool(h.outdated_by)) for h in hits)
+    items = deque(block.Item(MemoryRow.of(h.memory), outdated=bool(h.outdated_by)) for h in hits)
     zone = zone or settings.REMEM_TIMEZONE
     return block.fill(
         [block.Share(items)], max_tokens=max_tokens, terms=query_terms(query), zone=zone

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 
@@ -33,8 +35,14 @@ def test_a_read_covers_the_scope_the_own_namespace_and_the_shared_one(coder, sho
         coder.store(f"In {namespace}", namespace=namespace)
     expected = ["In coder", "In local", "In work:shop"]
     assert sorted(shop.recalled("In")) == sorted(shop.listed()) == expected
-    assert b"work:blog" not in shop.call("GET", "export").getvalue()
     assert shop.listed(namespace="work:blog") == ["In work:blog"]
+
+
+def test_an_export_holds_the_scope_alone(coder, shop):
+    for namespace in ("work:shop", "work:blog", "coder", "local"):
+        coder.store("x", namespace=namespace)
+    _, *memories = map(json.loads, shop.call("GET", "export").getvalue().splitlines())
+    assert [memory["namespace"] for memory in memories] == ["work:shop"]
 
 
 def test_projects_never_see_or_supersede_each_others_memories(coder, shop, blog):

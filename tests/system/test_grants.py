@@ -76,6 +76,7 @@ ROUTES = {
     "get_stats": (READ, {}),
     "list_models": (READ, {}),
     "list_namespaces": (READ, {}),
+    "list_recalls": (READ, {}),
     "list_connections": (READ, {}),
     "list_memories": (READ, {"query": {"include_connections": True}}),
     "get_memory": (READ, {**BY_ID, "query": {"include_connections": True}}),

@@ -40,6 +40,34 @@ class Input(serializers.Serializer[Any]):
         return super().to_internal_value({n: v for n, v in data.items() if v is not None})
 
 
+class Destructive(Input):
+    """The values of a call that archives or erases.
+
+    A blank or null value is refused. It usually comes from an unset variable, and treating it as
+    left out would widen what the call removes.
+    """
+
+    nullable = False
+    # The fields for which a blank value does count as left out, as that removes no more.
+    may_be_blank: tuple[str, ...] = ("hard",)
+
+    def to_internal_value(self, data: Any) -> Any:
+        if isinstance(data, Mapping):
+            blank = [
+                name
+                for name in self.fields
+                if name in data and name not in self.may_be_blank and is_blank(data[name])
+            ]
+            if blank:
+                message = "Must not be blank or null here. Give a value, or leave it out."
+                raise serializers.ValidationError({name: [message] for name in blank})
+        return super().to_internal_value(data)
+
+
+def is_blank(value: Any) -> bool:
+    return value in (None, [], {}) or (isinstance(value, str) and not value.strip())
+
+
 class Query(Input):
     """The parameters in a URL."""
 

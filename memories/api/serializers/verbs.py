@@ -3,9 +3,8 @@
 from rest_framework import serializers as s
 
 from memories import limits
-from memories.access import SHARED
 from memories.api import fields as f
-from memories.api.serializers.base import Input, Output
+from memories.api.serializers.base import Destructive, Input, Output
 from memories.api.serializers.memories import outdated_by
 from memories.api.serializers.reading import Filtered, max_tokens, query
 from memories.api.serializers.writing import New, label, share
@@ -21,7 +20,7 @@ class RememberRequest(New):
         source="kind",
         required=False,
         help_text="episodic (default): something that happened, kept in your own namespace."
-        " semantic: a lasting fact, kept in the shared namespace local.",
+        " semantic: a lasting fact, kept in the shared namespace local if that is granted.",
     )
     source_id = label("The id of a memory that this one annotates, or its first 8 or more digits.")
     embedding_model = label("Embed with only this model and the default one.")
@@ -108,10 +107,6 @@ class FeedbackReceipt(Output):
     profile = s.CharField()
 
 
-class Unnamed(str):
-    """A default namespace, which gives way to the caller's scope."""
-
-
 class Mark(Output):
     id = s.IntegerField()
     signal = s.ChoiceField(Signal.choices)
@@ -128,8 +123,8 @@ class Marks(Output):
     feedback = Mark(many=True)
 
 
-class PruneRequest(Input):
-    namespace = f.Name(default=Unnamed(SHARED))
+class PruneRequest(Destructive):
+    namespace = f.Name(required=False, help_text="By default local if granted, or else your own.")
     min_salience = share("Archive memories whose salience is below this.")
     min_importance = share("Archive memories whose decayed importance is below this.")
     before = f.Whole(
@@ -149,7 +144,10 @@ class Pruned(Output):
     namespace = s.CharField()
 
 
-class EraseRequest(Filtered):
+class EraseRequest(Destructive, Filtered):
+    namespace = f.Namespaces(
+        required=False, help_text="Names, or prefixes such as acme:*. By default only your own."
+    )
     dry_run = f.Flag(default=False, help_text="Only count.")
 
 
