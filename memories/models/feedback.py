@@ -97,6 +97,32 @@ class LastRecall(models.Model):
         return f"{self.actor} in {self.namespace}"
 
 
+class NamespacePosterior(models.Model):
+    """What feedback on one namespace's memories has taught a profile.
+
+    Ranking reads these and not the profile's totals, so no tenant moves another's scores.
+    """
+
+    namespace = models.ForeignKey("Namespace", models.CASCADE, related_name="+", db_index=False)
+    profile = models.ForeignKey(Profile, models.CASCADE, related_name="+")
+    relevance_alpha = models.FloatField(default=RELEVANCE_PRIOR.alpha)
+    relevance_beta = models.FloatField(default=RELEVANCE_PRIOR.beta)
+    salience_alpha = models.FloatField(default=SALIENCE_PRIOR.alpha)
+    salience_beta = models.FloatField(default=SALIENCE_PRIOR.beta)
+
+    class Meta:
+        db_table = "remem_namespace_posterior"
+        default_permissions = ()
+        constraints = (
+            models.UniqueConstraint(
+                fields=["namespace", "profile"], name="one_posterior_per_namespace"
+            ),
+        )
+
+    def __str__(self) -> str:
+        return f"{self.namespace_id} in {self.profile_id}"
+
+
 class MemoryPosterior(models.Model):
     memory = models.ForeignKey(Memory, models.CASCADE, related_name="posteriors", db_index=False)
     profile = models.ForeignKey(Profile, models.CASCADE, related_name="memories")

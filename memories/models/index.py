@@ -4,6 +4,7 @@ Its rows name a memory by `seq` and a namespace by its id, with no foreign keys:
 would cost a lookup for every word written. `index/indexing.py` alone adds and removes them.
 """
 
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from pgvector.django import HalfVectorField
 
@@ -66,6 +67,27 @@ class Entry(models.Model):
 
     def __str__(self) -> str:
         return str(self.seq)
+
+
+class LoggedChange(models.Model):
+    """Which memories one change of a namespace touched. See `index/change_log.py`."""
+
+    pk = models.CompositePrimaryKey("namespace", "number")
+    namespace = models.ForeignKey(
+        "Namespace", models.CASCADE, related_name="+", db_index=False, db_constraint=False
+    )
+    # Counts the namespace's changes. After a failover or a restore, a number can come up again,
+    # but not with the same random stamp.
+    number = models.BigIntegerField()
+    stamp = models.BigIntegerField()
+    seqs = ArrayField(models.BigIntegerField())
+
+    class Meta:
+        db_table = "remem_change_log"
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"{self.number} of {self.namespace_id}"
 
 
 class PostingList(models.Model):
