@@ -11,8 +11,9 @@ PROPERTIES_BYTES = 16 * 1024
 PROPERTIES_DEPTH = 10
 PROPERTY_CONDITIONS = 50
 BATCH = 1_000
-# A message of a thread as JSON, without its images and audio.
+# What is said in a message of a thread, and the whole message as JSON with its tools' output.
 MESSAGE_BYTES = 1024 * 1024
+WHOLE_MESSAGE_BYTES = 15 * 1024 * 1024
 MESSAGE_DEPTH = 50
 MESSAGE_ID_CHARS = 10_000
 # A Markdown file, which is imported in one request. Its path has to fit a B-tree entry.
