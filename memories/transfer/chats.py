@@ -1,5 +1,6 @@
 """Importing conversations, whose messages take the same path as any that are appended."""
 
+from collections.abc import Iterator
 from itertools import groupby
 
 from memories.changes import transitions
@@ -21,11 +22,35 @@ def _name(record: Values) -> MessageName:
 def new_messages(records: list[Values]) -> list[Values]:
     """Those that their threads don't have in any state."""
     known, new = set(by_message_id([_name(record) for record in records])), []
-    for record in records:
+    for record in _not_captured(records):
         if (name := _name(record)) not in known:
             known.add(name)
             new.append(record)
     return new
+
+
+def _not_captured(records: list[Values]) -> Iterator[Values]:
+    """Drop the turns of coding agents that are stored already under another thread or id.
+
+    A forked session repeats its parent's turns in a new thread. And where a client gives its turns
+    no id, capture has stored the same words under another id.
+    """
+    turns = [record for record in records if record.get("unless_captured")]
+    stored = Memory.objects.filter(namespace__in={turn["namespace"] for turn in turns})
+    with_same_id = stored.filter(message_id__in={turn["message"].id for turn in turns})
+    ids = set(with_same_id.values_list("namespace", "message_id"))
+    captured = stored.filter(thread_id__in={turn["thread_id"] for turn in turns}).exclude(
+        source__in={turn.get("source") for turn in turns}
+    )
+    words = set(captured.values_list("namespace", "thread_id", "content"))
+    for record in records:
+        if record.get("unless_captured"):
+            namespace, thread_id, id = _name(record)
+            content = messages.content_of(record["message"].message)
+            if (namespace, id) in ids or (namespace, thread_id, content) in words:
+                continue
+            ids.add((namespace, id))
+        yield record
 
 
 def texts(records: list[Values]) -> list[str]:

@@ -13,7 +13,7 @@ from memories.errors import Invalid
 from memories.models import Memory
 from memories.text.sameness import entity_key
 from memories.transfer import Values, ids
-from memories.vocabulary import Tier
+from memories.vocabulary import COMMIT_TAG, Tier
 from memories.writing import entities, store
 from memories.writing.drafts import Draft
 
@@ -86,6 +86,8 @@ def _draft(row: Values, change: Change) -> RowDraft:
     assert isinstance(draft, RowDraft)
     tier = Tier.SHORT if "ttl" in values else Tier.LONG
     draft.defaults = {"id": id, "tier": tier, "auto_forget": False}
+    # Two commits may have nearly the same message, and are still two events.
+    draft.defaults["keep_apart"] = COMMIT_TAG in values.get("tags", ())
     draft.updated_at, draft.expires_at = updated_at, expires_at
     return draft
 

@@ -7,7 +7,7 @@ import shlex
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from itertools import islice
@@ -16,20 +16,23 @@ from typing import IO, Any
 
 from memories.errors import Malformed
 from memories.transfer import readers
+from memories.transfer.readers.commits import MOST_COMMITS
 from memories.transfer.readers.dates import ORDERS
 from remem.cli import output
-from remem.cli.remote import Refused, Remote, add_server_options, connect
+from remem.cli.remote import Refused, Remote, add_scope_option, add_server_options, connect
 from remem.cli.sending import Totals, in_batches, send
 from remem.errors import Failure
 
+DEFAULT_ENCODING = "utf-8-sig"
 NAMESPACES_SHOWN = 30
 
 
 def register(subparsers: Any) -> None:
     parser = subparsers.add_parser(
         "import",
-        help="load memories from a file",
-        description="Load a Remem export, CSV, JSON, JSON Lines, Markdown notes, or the export of"
+        help="load memories from a file, a folder or a repository",
+        description="Load a Remem export, CSV, JSON, JSON Lines, Markdown notes, a git"
+        " repository's commits, the sessions of Claude Code and Codex, or the export of"
         " ChatGPT, Claude, mem0, mcp-memory-service, the MCP reference server or the Rust server."
         " Every row is checked before anything is written, and importing a file twice adds"
         " nothing.",
@@ -41,13 +44,53 @@ def register(subparsers: Any) -> None:
     parser.add_argument("--namespace", metavar="NAME", help="put everything into this namespace")
     parser.add_argument("--dry-run", action="store_true", help="check and count, and write nothing")
     parser.add_argument("--date-order", choices=ORDERS, help="how to read 01/02/2026")
-    parser.add_argument("--encoding", default="utf-8-sig", help="default: UTF-8")
+    parser.add_argument("--encoding", default=DEFAULT_ENCODING, help="default: UTF-8")
     parser.add_argument(
         "--origin", metavar="PATH", help="what later imports know notes by; default: where they lie"
     )
+    parser.add_argument("--after", metavar="COMMIT", help="read only the commits since this one")
+    parser.add_argument(
+        "--max-commits",
+        metavar="N",
+        type=_positive,
+        help=f"read only the newest N commits (default: {MOST_COMMITS:,})",
+    )
+    parser.add_argument(
+        "--project",
+        metavar="FOLDER",
+        action="append",
+        default=[],
+        help="repeatable: read only the sessions that started in or under this folder",
+    )
     output.add_json_option(parser)
+    add_scope_option(parser)
     add_server_options(parser)
     parser.set_defaults(run=run)
+
+
+def _positive(text: str) -> int:
+    if not (text.isdecimal() and 0 < int(text) < 10**9):
+        raise argparse.ArgumentTypeError("must be a whole number from 1 to 999,999,999")
+    return int(text)
+
+
+def import_path(
+    remote: Remote,
+    path: Path,
+    *,
+    format: str,
+    namespace: str,
+    after: str | None = None,
+    projects: Sequence[Path] = (),
+) -> Totals:
+    """For background work: one pass without a check first, and no output."""
+    with _opened(str(path), DEFAULT_ENCODING) as file:
+        source = readers.Source(file, str(path), path=path, after=after)
+        source.projects = [folder.resolve() for folder in projects]
+        try:
+            return send(remote, in_batches(readers.read(source, format), namespace), dry_run=False)
+        except Malformed as error:
+            raise Failure(output.plain(f"{path}: {error.detail}")) from None
 
 
 def run(args: argparse.Namespace) -> None:
@@ -55,6 +98,8 @@ def run(args: argparse.Namespace) -> None:
         remote = connect(args)
         source = readers.Source(file, args.file, args.date_order, origin=args.origin)
         source.path = _lasting(args.file)
+        source.after, source.max_commits = args.after, args.max_commits
+        source.projects = [Path(folder).resolve() for folder in args.project]
         source.own_namespace = cache(lambda: args.namespace or _own_namespace(remote))
         aftermath = "Nothing was imported."
         try:
@@ -66,7 +111,7 @@ def run(args: argparse.Namespace) -> None:
                 with output.progress("Importing", totals.records) as bar:
                     totals = send(remote, batches, dry_run=False, sent=bar.update)
         except Malformed as error:
-            where = "," if error.detail.startswith(("line ", "conversation ")) else ":"
+            where = "," if error.detail.startswith(("line ", "conversation ", "commit ")) else ":"
             raise Failure(output.plain(f"{args.file}{where} {error.detail} {aftermath}")) from None
         except Failure as failure:
             raise Failure(f"{failure} {aftermath}") from None

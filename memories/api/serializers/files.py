@@ -91,6 +91,11 @@ class ImportedMessage(InImportedThread):
     message = NewMessage()
     source: Any = f.Text(max_length=limits.SOURCE_CHARS, required=False)
     properties = f.Properties(required=False)
+    unless_captured = f.Flag(
+        required=False,
+        help_text="For a coding agent's turn. Also skip it if any thread of the namespace has its"
+        " id, or if its thread has the same words from another source.",
+    )
 
     def validate_message(self, sent: Sent) -> Sent:
         if sent.id is None:

@@ -1,12 +1,14 @@
 """Reading a file of any known format into the records that `POST /import` takes."""
 
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 from memories.errors import Malformed
 from memories.transfer import FORMAT
 from memories.transfer.readers import (
     chatfiles,
     chats,
+    commits,
     fields,
     graph,
     jsonfile,
@@ -15,6 +17,7 @@ from memories.transfer.readers import (
     rust,
     servers,
     table,
+    transcripts,
 )
 from memories.transfer.readers.source import BadLine, Record, Source, Tally, Values, folded
 
@@ -43,6 +46,8 @@ READERS: dict[str, Callable[[Source], Iterator[Record]]] = {
     MARKDOWN: notes.read,
     "chatgpt": chats.read_chatgpt,
     "claude": chats.read_claude,
+    "git": commits.read,
+    "transcripts": transcripts.read,
 }
 
 
@@ -54,9 +59,23 @@ def read(source: Source, format: str) -> Iterator[Record]:
 def recognise(source: Source) -> str:
     if chat_format := chatfiles.format_of(source):
         return chat_format
-    if source.folder or source.name.lower().endswith(notes.SUFFIXES):
+    if source.folder:
+        return _format_of_folder(source, source.folder)
+    if source.name.lower().endswith(notes.SUFFIXES):
         return MARKDOWN
-    return recognise_rows(source)
+    return "transcripts" if transcripts.recognises(source) else recognise_rows(source)
+
+
+def _format_of_folder(source: Source, folder: Path) -> str:
+    """Notes come first, also in a repository, unless an option for another format was given."""
+    has_notes = notes.holds_any(folder)
+    if commits.is_repository(folder):
+        if source.after or source.max_commits or not has_notes:
+            return "git"
+        source.warn("This reads the repository's notes. For its commits, add --format git.")
+    elif (source.projects or not has_notes) and transcripts.recognises(source):
+        return "transcripts"
+    return MARKDOWN
 
 
 def recognise_rows(source: Source) -> str:

@@ -4,6 +4,7 @@ The server knows a section by its note's path and its `digest`. So neither may c
 that hasn't.
 """
 
+import io
 import os
 import re
 import unicodedata
@@ -53,6 +54,10 @@ def read(source: Source) -> Iterator[Record]:
         vault.add(PurePosixPath(origin).name, outline)
         yield Record(Line(1), "notes", values)
     yield from vault.links(source)
+
+
+def holds_any(folder: Path) -> bool:
+    return any(path for _, path in _walk(Source(io.StringIO()), folder, ""))
 
 
 def _folder(source: Source, folder: Path, origin: str, vault: Vault) -> Iterator[Record]:

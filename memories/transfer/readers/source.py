@@ -140,6 +140,11 @@ class Source:
     path: Path | None = None
     # What a later import knows Markdown notes by, in place of their path.
     origin: str | None = None
+    # Of a repository, read only the commits that came after this one, and at most so many.
+    after: str | None = None
+    max_commits: int | None = None
+    # Of transcripts, read only the sessions that started in or under one of these folders.
+    projects: list[Path] = field(default_factory=list)
     # A reader that knows how many bytes it has before it reports here: those read, and all.
     report: Callable[[int, int], None] = lambda done, total: None
     # What was kept under another name, skipped or joined: the first cases under each heading.
