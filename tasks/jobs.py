@@ -23,12 +23,6 @@ def _is_behind(task: Task, now: datetime) -> bool:
     return fading.is_outage(task.caught_up_at, timedelta(seconds=task.interval_secs), now)
 
 
-def expire_short_term(*, by: Caller, now: datetime) -> int:
-    other = task_named(TaskName.FORGETTING)
-    on_schedule = other.caught_up_at is not None and not other.paused and not _is_behind(other, now)
-    return expiry.expire(charge=on_schedule, by=by, now=now)
-
-
 def apply_importance_decay(*, by: Caller, now: datetime) -> int:
     return fading.apply_decay(now)
 
@@ -42,6 +36,7 @@ def discover_connections(*, by: Caller, now: datetime) -> int:
     return sum(discovery.discover(patient=False, by=by, now=now))
 
 
+expire_short_term = expiry.expire
 consolidate_similar = consolidation.consolidate
 cleanup_archived = expiry.clean_up
 

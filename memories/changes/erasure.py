@@ -88,7 +88,7 @@ def _twins_of(memories: MemoryQuerySet) -> Iterable[int]:
 
 
 def _entities_of(doomed: set[int]) -> set[int]:
-    """The unpinned entities that these memories reference, and no other does."""
+    """The entities that only these memories reference, unless they are pinned or kept."""
     mentions: Counter[int] = Counter()
     for part in in_parts(sorted(doomed)):
         theirs = erasure_cleanup.MENTIONS.filter(
@@ -96,6 +96,7 @@ def _entities_of(doomed: set[int]) -> set[int]:
             target__namespace=F("source__namespace"),
             target__entity__isnull=False,
             target__pinned=False,
+            target__auto_forget=True,
         )
         for seq, from_entity in theirs.values_list("target__seq", "source__entity"):
             mentions[seq] += from_entity is None

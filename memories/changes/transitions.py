@@ -1,7 +1,7 @@
 """The moves between tiers and states, on memories that an open change has locked."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from memories import db
 from memories.changes import succession
@@ -110,8 +110,19 @@ def _revive(change: Change, memory: Memory) -> None:
     memory.keep_apart |= memory.archive_reason == ArchiveReason.MERGED
     memory.state, memory.health = State.LIVE, FULL_HEALTH
     memory.decayed_until = memory.charged_until = change.now
-    memory.ttl = memory.expires_at = memory.archived_at = memory.archive_reason = None
+    _resume_ttl(memory, change.now)
+    memory.archived_at = memory.archive_reason = None
     memory.merged_into = memory.superseded_by = memory.superseded_at = None
+
+
+def _resume_ttl(memory: Memory, now: datetime) -> None:
+    """Give it the time that it had left when it was archived. A ttl that ran out is dropped."""
+    left = (memory.expires_at or now) - (memory.archived_at or now)
+    if memory.ttl and memory.expires_at and left > timedelta(0):
+        # An edit in the archive can set a new ttl, which must not grow by the time spent there.
+        memory.expires_at = now + min(left, timedelta(seconds=memory.ttl))
+    else:
+        memory.ttl = memory.expires_at = None
 
 
 def _return_among_rivals(change: Change, memory: Memory) -> None:

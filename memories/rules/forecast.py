@@ -8,9 +8,8 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 from django.db.models import Case, DateTimeField, F, Q, Value, When
-from django.db.models.expressions import Combinable, Expression, ExpressionWrapper
-from django.db.models.functions import Ceil, Greatest, Least
-from django.db.models.lookups import LessThan
+from django.db.models.expressions import Expression
+from django.db.models.functions import Ceil, Greatest
 from django.utils import timezone
 
 from memories.models import Memory, MemoryQuerySet
@@ -21,11 +20,10 @@ from memories.vocabulary import State, Tier
 
 # A memory that would go within this time is at risk.
 AT_RISK = timedelta(days=7)
-SHORT_LOSS, LONG_LOSS = DAILY_LOSS[Tier.SHORT], DAILY_LOSS[Tier.LONG]
 
 
 def prepare(memories: Iterable[Memory], now: datetime) -> None:
-    """Look up at once what `forgotten_at` would have to ask for each entity among these."""
+    """Look up in one query which of these are referenced entities, for `forgotten_at`."""
     if entities := [memory for memory in memories if memory.entity]:
         held = Memory.objects.filter(referenced(now), pk__in=[entity.id for entity in entities])
         ids = set(held.values_list("id", flat=True))
@@ -33,8 +31,8 @@ def prepare(memories: Iterable[Memory], now: datetime) -> None:
             vars(entity)["is_referenced"] = entity.id in ids
 
 
-def is_fading(memory: Memory) -> bool:
-    """Whether its health runs down, which an entity's doesn't while a live memory references it."""
+def _is_forgettable(memory: Memory) -> bool:
+    """Whether forgetting can take it. An entity is safe while a live memory references it."""
     if memory.entity and "is_referenced" not in vars(memory):
         prepare([memory], timezone.now())
     forgettable = memory.state == State.LIVE and memory.auto_forget and not memory.pinned
@@ -42,19 +40,22 @@ def is_fading(memory: Memory) -> bool:
 
 
 def health_at(memory: Memory, moment: datetime) -> float:
-    return health.health_at(memory, moment) if is_fading(memory) else memory.health
+    """The health that it has left by then. It loses none while it has a ttl."""
+    if memory.expires_at or not _is_forgettable(memory):
+        return memory.health
+    days = max((moment - health.clock_of(memory)).days, 0)
+    return max(memory.health - DAILY_LOSS[memory.tier] * days, 0)
 
 
 def forgotten_at(memory: Memory) -> datetime | None:
-    """None if it stays."""
-    if not is_fading(memory):
+    """When it expires or is forgotten, or None if it stays."""
+    if memory.lapses_at or not _is_forgettable(memory):
         return memory.lapses_at
-    clock, expiry = health.clock_of(memory), memory.expires_at
-    spent = clock + _lasting(memory.health, DAILY_LOSS[memory.tier])
-    if expiry is None or spent < expiry or memory.health <= 0 or memory.lapses_at:
-        return min(spent, memory.lapses_at or spent)
-    # It will be promoted, and go on with the health that it has left then.
-    return max(clock, expiry) + _lasting(health.health_at(memory, expiry), LONG_LOSS)
+    clock = health.clock_of(memory)
+    if memory.expires_at:
+        # It has earned promotion, so it starts to fade as a long-term memory when its ttl ends.
+        return max(clock, memory.expires_at) + _lasting(memory.health, DAILY_LOSS[Tier.LONG])
+    return clock + _lasting(memory.health, DAILY_LOSS[memory.tier])
 
 
 def _lasting(health: float, daily_loss: float) -> timedelta:
@@ -64,21 +65,18 @@ def _lasting(health: float, daily_loss: float) -> timedelta:
 
 def expression(now: datetime) -> Expression:
     """`forgotten_at` as an expression."""
-    expiry = Case(When(will_lapse(), then="expires_at"))
-    spent = ExpressionWrapper(health.CLOCK + _lasting_in_sql(F("health"), LOSS), DateTimeField())
-    left = health.health(F("expires_at"))
-    promoted = Greatest(health.CLOCK, "expires_at") + _lasting_in_sql(left, Value(LONG_LOSS))
-    stays_in_tier = Q(expires_at=None) | Q(LessThan(spent, F("expires_at"))) | Q(health__lte=0)
+    long_term_loss = Value(DAILY_LOSS[Tier.LONG])
     return Case(
-        When(~FORGETTABLE | referenced(now), then=expiry),
-        When(stays_in_tier | will_lapse(), then=Least(spent, expiry)),
-        default=promoted,
+        When(will_lapse() & Q(expires_at__isnull=False), then="expires_at"),
+        When(~FORGETTABLE | referenced(now), then=None),
+        When(expires_at=None, then=health.CLOCK + _lasting_in_sql(LOSS)),
+        default=Greatest(health.CLOCK, "expires_at") + _lasting_in_sql(long_term_loss),
         output_field=DateTimeField(),
     )
 
 
-def _lasting_in_sql(health: Combinable, daily_loss: Expression) -> Expression:
-    return as_duration(Ceil(Ceil(health) / daily_loss))
+def _lasting_in_sql(daily_loss: Expression) -> Expression:
+    return as_duration(Ceil(Ceil("health") / daily_loss))
 
 
 def forgotten_before(memories: MemoryQuerySet, moment: datetime, now: datetime) -> MemoryQuerySet:
@@ -86,7 +84,8 @@ def forgotten_before(memories: MemoryQuerySet, moment: datetime, now: datetime) 
 
 
 def _may_go_by(moment: datetime) -> Q:
-    """A cheap bound, with a second's leeway, that spares most rows the forecast's date sums."""
+    """A cheap test that rules out most rows before the forecast's slow date arithmetic."""
     start = decay.epoch(F("charged_until"))
+    # The extra second allows for rounding.
     days = (Value(moment.timestamp() + 1) - start) / Value(float(decay.DAY_SECONDS))
     return Q(expires_at__lte=moment) | Q(health__lte=LOSS * days)

@@ -10,7 +10,7 @@ from memories.changes import erasure, transitions
 from memories.changes.change import Change
 from memories.changes.selection import Selection
 from memories.models import Memory, MemoryQuerySet
-from memories.upkeep import fading, sweeps
+from memories.upkeep import sweeps
 from memories.vocabulary import ArchiveReason, State
 from memories.writing import deletion
 
@@ -18,19 +18,12 @@ EARNED = "fetched often enough when its ttl ran out"
 PAST_RETENTION = "archived for longer than the retention period"
 
 
-def expire(*, charge: bool, by: Caller, now: datetime) -> int:
-    """Archive or promote each memory whose ttl has run out.
-
-    With `charge`, a promoted one first pays the days that forgetting would take at its next run,
-    so that its health doesn't depend on which of the two tasks came first.
-    """
+def expire(*, by: Caller, now: datetime) -> int:
+    """Archive or promote each memory whose ttl has run out."""
 
     def step(change: Change, memories: list[Memory]) -> int:
         lapsed = [memory for memory in memories if memory.has_lapsed(now)]
         earned = [memory for memory in memories if not memory.has_lapsed(now)]
-        if charge and earned:
-            fading.charge(earned, now)
-            earned = change.take(Memory.objects.filter(pk__in=[memory.id for memory in earned]))
         archived = transitions.archive(change, lapsed, ArchiveReason.EXPIRED)
         return archived + transitions.promote(change, earned, EARNED)
 

@@ -1,6 +1,6 @@
 """The two daily tasks: importance decays, and health runs down until the memory goes."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Container
 from datetime import datetime, timedelta
 from functools import partial
 
@@ -14,21 +14,15 @@ from memories.changes.change import Change
 from memories.changes.selection import Selection
 from memories.models import Memory, MemoryQuerySet
 from memories.rules import decay
-from memories.rules.health import (
-    CLOCK,
-    FORGETTABLE,
-    LOSS,
-    as_duration,
-    days_due,
-    health,
-    referenced,
-)
+from memories.rules.health import CLOCK, FORGETTABLE, LOSS, as_duration, days_due, referenced
 from memories.upkeep import sweeps
 from memories.vocabulary import ArchiveReason
 from memories.writing import lifecycle
 
-# A gap of more intervals than this is an outage, for which no more days than this are charged.
-OUTAGE_INTERVALS, OUTAGE_DAYS = 3, 3
+# A gap of more than this many intervals between two runs counts as an outage.
+OUTAGE_INTERVALS = 3
+# Nobody could use a memory during an outage, so the next run charges at most this many days.
+OUTAGE_DAYS = 3
 
 
 def apply_decay(now: datetime) -> int:
@@ -48,11 +42,11 @@ def forget(*, after_outage: bool, only: Selection | None = None, by: Caller, now
 
     With `only`, any other memory whose health has run out is left for the next run.
     """
+    # Restart the clocks of referenced entities, so that their protected days are never charged.
     entities = Memory.objects.filter(FORGETTABLE, referenced(now), charged_until__lt=now)
-    # Their clocks restart, so that no day of their protection is ever charged.
     sweeps.update(entities, charged_until=now)
 
-    days, cost = days_due(Value(now)), _cost(after_outage, now)
+    days, cost = days_due(now), _cost(after_outage, now)
     charged = sweeps.update(
         _exposed(now).alias(days=days).filter(days__gt=0, health__gt=cost),
         health=F("health") - cost,
@@ -65,25 +59,19 @@ def forget(*, after_outage: bool, only: Selection | None = None, by: Caller, now
 
 
 def spent(*, after_outage: bool, now: datetime) -> MemoryQuerySet:
-    """Those that a run would forget."""
+    """The memories whose health a run would bring to 0."""
     return _exposed(now).filter(health__lte=_cost(after_outage, now))
 
 
 def _cost(after_outage: bool, now: datetime) -> Expression:
-    days = days_due(Value(now))
+    days = days_due(now)
     return LOSS * (Least(days, Value(float(OUTAGE_DAYS))) if after_outage else days)
 
 
-def charge(memories: Sequence[Memory], now: datetime) -> None:
-    """Charge locked memories the days up to their expiry, before a promotion restarts the clock."""
-    _exposed(now).filter(pk__in=[memory.id for memory in memories]).update(
-        health=health(Value(now)), charged_until=CLOCK + as_duration(days_due(Value(now)))
-    )
-
-
 def _exposed(now: datetime) -> MemoryQuerySet:
+    """The memories that lose health now. One with a ttl is left to the expiry task."""
     protected = Q(flashbulb_until__gt=now) | referenced(now)
-    return Memory.objects.filter(FORGETTABLE).exclude(protected)
+    return Memory.objects.filter(FORGETTABLE, expires_at=None).exclude(protected)
 
 
 def _remove(change: Change, memories: list[Memory], within: Container[int] | None) -> int:

@@ -23,13 +23,13 @@ REMEMBER_DEFAULTS: dict[str, dict[str, float]] = {
 @dataclass(slots=True)
 class Draft:
     namespace: str
-    # Checked values under the names of `Memory`'s fields, with `importance` for salience too.
+    # What the caller sent, under the names of `Memory`'s fields. `importance` sets salience too.
     given: dict[str, Any]
     defaults: dict[str, Any] = field(default_factory=dict)
     supersedes: UUID | None = None
     annotates: Memory | None = None
     extraction: Extraction | None = None
-    # The caller named no namespace, so it may follow the memory that it replaces.
+    # True if the caller named no namespace. The draft then goes where the memory it replaces is.
     movable: bool = False
 
     @classmethod
@@ -62,10 +62,18 @@ class Draft:
     def is_long_term(self) -> bool:
         return self.is_flashbulb or {**self.defaults, **self.given}.get("tier") == Tier.LONG
 
+    @property
+    def is_to_expire(self) -> bool:
+        """Whether the caller gave a ttl that counts, as it doesn't on a long-term memory."""
+        return bool(self.given.get("ttl")) and not self.is_long_term
+
     def build(self, seq: int, now: datetime, predecessors: list[Memory]) -> Memory:
         date = _date_after(predecessors, now)
         values: dict[str, Any] = {"created_at": date, **self.defaults}
         values |= self.inherited(predecessors) | self.given
+        # A key would be left empty, and a thread with a gap, if these were forgotten unasked.
+        if values.get("key") or values.get("thread_id"):
+            values.setdefault("auto_forget", False)
         memory = Memory(
             seq=seq,
             namespace=self.namespace,
@@ -88,27 +96,28 @@ class Draft:
         return memory
 
     def inherited(self, predecessors: list[Memory]) -> dict[str, Any]:
+        """What it takes over from the memories that it replaces, unless the caller gave a value."""
         inherited: dict[str, Any] = {}
         for predecessor in predecessors:
-            if predecessor.pinned:
-                inherited["pinned"] = True
+            if predecessor.key is not None:
+                inherited |= {"key": predecessor.key, "auto_forget": False}
             if not predecessor.auto_forget:
                 inherited["auto_forget"] = False
-            if predecessor.key is not None:
-                inherited["key"] = predecessor.key
             # A fact stays a fact where `remember` is given no type.
             if predecessor.kind == Kind.SEMANTIC and "kind" in self.defaults.keys() - self.given:
                 inherited |= {"kind": Kind.SEMANTIC, **REMEMBER_DEFAULTS[Kind.SEMANTIC]}
-            # A ttl asks for a short-term memory.
-            if predecessor.tier == Tier.LONG and "ttl" not in self.given:
+            # Either of these would keep the memory from expiring.
+            if predecessor.tier == Tier.LONG and not self.is_to_expire:
                 inherited["tier"] = Tier.LONG
+            if predecessor.pinned and not self.is_to_expire:
+                inherited["pinned"] = True
         return inherited
 
     def as_edit_of(self, holder: Memory) -> dict[str, Any]:
         """The values to apply when the key's holder already has this content."""
-        values = dict(self.given)
-        if self.defaults.get("auto_forget") is False:
-            values.setdefault("auto_forget", False)
+        values = {"auto_forget": False, **self.given}
+        if self.is_to_expire:
+            values.setdefault("pinned", False)
         if self.is_flashbulb and ("importance" in values or not holder.flashbulb_until):
             importance = values.get("importance", holder.salience)
             values["importance"] = max(importance, FLASHBULB_IMPORTANCE)
@@ -116,6 +125,10 @@ class Draft:
 
 
 def _date_after(predecessors: list[Memory], now: datetime) -> datetime:
-    """`now`, unless a write that began later got the lock first. A date set ahead doesn't count."""
+    """The date of a new memory: `now`, or just after a predecessor that is slightly newer.
+
+    That happens when a write which began later got the lock first. A predecessor that its
+    caller dated in the future has `created_at` after `updated_at`, and doesn't count.
+    """
     ahead = [m.created_at for m in predecessors if now < m.created_at <= m.updated_at]
     return max(ahead) + timedelta(microseconds=1) if ahead else now

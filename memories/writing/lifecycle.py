@@ -150,5 +150,6 @@ def restore_all(
     for namespaces, part in batches(memories.filter(by.granted()).archived(now)):
         count += apply(step, part, namespaces, by=by, now=now, embeddings=Embeddings(part))
         if noting:
-            noting.add(list(had_ttl), sum(had_ttl.values()), now)
+            lost_ttl = sum(had and memory.ttl is None for memory, had in had_ttl.items())
+            noting.add(list(had_ttl), lost_ttl, now)
     return count

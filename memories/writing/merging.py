@@ -15,7 +15,7 @@ from memories.changes import transitions
 from memories.changes.change import Change, changing
 from memories.index import indexing
 from memories.models import Connection, Memory, NearDuplicate
-from memories.rules import decay
+from memories.rules import decay, forecast
 from memories.vocabulary import MEMORY_PRIOR, ArchiveReason, EventType, Relationship, Tier
 
 RAISED = "merged with a long-term memory"
@@ -76,9 +76,18 @@ def absorb(survivor: Memory, twin: Memory, now: datetime) -> None:
     survivor.decay_factor = min(survivor.decay_factor, twin.decay_factor)
     survivor.pinned |= twin.pinned
     survivor.auto_forget &= twin.auto_forget
-    if survivor.expires_at and (not twin.expires_at or twin.expires_at > survivor.expires_at):
-        survivor.ttl, survivor.expires_at = twin.ttl, twin.expires_at
+    _outlast_both(survivor, twin)
     twin.merged_into = survivor.id
+
+
+def _outlast_both(survivor: Memory, twin: Memory) -> None:
+    """Give the survivor the later expiry, or none if either has none."""
+    expiry = max(filter(None, [survivor.expires_at, twin.expires_at]), default=None)
+    if survivor.expires_at and twin.expires_at in (None, expiry):
+        survivor.ttl, survivor.expires_at = twin.ttl, twin.expires_at
+    # Without its ttl it could be forgotten before that would have run out.
+    if expiry and (end := forecast.forgotten_at(survivor)) and end < expiry:
+        survivor.auto_forget = False
 
 
 def complete(change: Change, pairs: Sequence[tuple[Memory, Memory]]) -> int:

@@ -103,6 +103,8 @@ def _repeat(change: Change, draft: Draft, holder: Memory) -> Stored:
     """The key holds this content already, and is now kept as a new memory would be."""
     if draft.is_long_term:
         transitions.promote(change, [holder], lifecycle.BY_HAND)
+    elif draft.is_to_expire:
+        transitions.demote(change, holder)
     editing.edit(change, holder, draft.as_edit_of(holder))
     if draft.is_flashbulb and not holder.flashbulb_until:
         holder.flashbulb_until = change.now + FLASHBULB_PROTECTION

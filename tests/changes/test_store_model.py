@@ -84,7 +84,7 @@ class World:
                 fields["graph_extraction"] = {"entities": [entity]}
             answer = self.api.store(text, ttl=ttl, **fields)
         row = Memory.objects.get(pk=answer["id"])
-        kept = remembering or bool(replaces and replaces.kept)
+        kept = remembering or bool(row.key or row.thread_id or (replaces and replaces.kept))
         for note in self.notes:
             if note.id == answer["id"]:
                 note.kept |= remembering
@@ -194,7 +194,8 @@ class World:
         others = [n for n in self.notes if n.fact == note.fact and n.state != ARCHIVED]
         if self.holder(note.fact) or not (others or note.merged_into):
             assert state == (SUPERSEDED if others else LIVE) or self.was_merged(note.fact)
-        note.state, note.expires, note.merged_into = state, None, None
+        note.state, note.merged_into = state, None
+        note.expires = Memory.objects.get(pk=note.id).expires_at
 
     def was_merged(self, fact):
         return fact in self.merged_facts
@@ -309,6 +310,9 @@ class World:
                     assert by_id[str(row.merged_into)].text == note.text
                     assert {by_id[str(row.merged_into)], note} not in self.apart
                     self.merged(by_id[str(row.merged_into)], note)
+                if row and row.archive_reason == "forgotten" and note.state == LIVE:
+                    assert not note.kept and not note.expires
+                    self.archived(note)
             gone = [note for note in self.notes if note.id not in rows]
             for note in gone:
                 assert note.merged_into in gone or self.may_be_taken(note), note

@@ -21,7 +21,8 @@ def forgotten_at(api, memory):
         ({"memory_type": "long_term"}, 50),
         ({"arousal": 0.8}, 80),
         ({"ttl": 2 * DAY}, 2),
-        ({"ttl": 20 * DAY}, 13),
+        ({"ttl": 20 * DAY, "health": 0}, 20),
+        ({"key": "lease"}, None),
         ({"ttl": 20 * DAY, "auto_forget": False}, 20),
         ({"health": 0}, 0),
         ({"health": 5e-324}, 1),
@@ -40,21 +41,21 @@ def test_a_new_memory_says_when_it_will_go_and_lists_filter_by_that(api, clock, 
 
 @pytest.mark.parametrize("order", [1, -1], ids=["expiry first", "forgetting first"])
 def test_the_forecast_sees_a_promotion_coming(api, clock, order):
-    memory = api.store("The lease ends in May", ttl=int(10.5 * DAY))
+    memory = api.store("The lease ends in May", ttl=int(10.5 * DAY), health=0)
     for _ in range(3):
         api.get(memory["id"])
-    # Ten days at 8 leave 20, which last ten more.
-    foreseen = clock.iso(days=20.5)
+    # Its health is 30, which lasts 15 days once it is long-term.
+    foreseen = clock.iso(days=25.5)
     assert forgotten_at(api, memory) == foreseen
     pass_days(clock, 9, ["active_forgetting"])
     clock.advance(days=1.5)
     for name in ("expire_short_term", "active_forgetting")[::order]:
         run_task(api, name)
     assert forgotten_at(api, memory) == foreseen
-    pass_days(clock, 9, ["active_forgetting"])
+    pass_days(clock, 14, ["active_forgetting"])
     assert state_of(memory) == "live"
     pass_days(clock, 1)
-    assert state_of(memory) is None
+    assert state_of(memory) == "forgotten"
 
 
 def test_an_entity_has_no_date_while_a_live_memory_references_it(api, clock):

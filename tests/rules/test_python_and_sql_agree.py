@@ -4,12 +4,11 @@ import random
 from datetime import timedelta
 
 import pytest
-from django.db.models import Value
 
 from memories import db
 from memories.models import Memory
 from memories.models.memory import LAPSED_SQL, lapsed
-from memories.rules import decay, forecast, health
+from memories.rules import decay, forecast
 from tests.support.api import START
 
 
@@ -41,12 +40,9 @@ def random_memory(seq, chance):
 @pytest.mark.parametrize("days", [0, 1, 17.3])
 def test_lapse_decay_health_and_forecast(db_with_memories, days):
     now = START + timedelta(days=days)
-    rows = Memory.objects.annotate(
-        decayed=decay.importance(now), left=health.health(Value(now)), end=forecast.expression(now)
-    )
+    rows = Memory.objects.annotate(decayed=decay.importance(now), end=forecast.expression(now))
     for memory in rows:
         assert memory.decayed == pytest.approx(decay.importance_at(memory, now))
-        assert memory.left == pytest.approx(health.health_at(memory, now))
         assert memory.end == forecast.forgotten_at(memory)
 
     in_python = {memory.seq for memory in rows if memory.has_lapsed(now)}

@@ -19,7 +19,7 @@ def forget_daily(clock, days):
 
 
 @pytest.mark.parametrize(("tier", "days", "left"), [("short_term", 13, 4), ("long_term", 50, 2)])
-def test_an_untouched_memory_is_deleted_on_day_13_or_50(api, clock, tier, days, left):
+def test_an_untouched_memory_is_archived_on_day_13_or_50(api, clock, tier, days, left):
     memory = api.store("Parking is on level two", memory_type=tier)
     clock.advance(days=days - 3)
     forget_daily(clock, 2)
@@ -28,10 +28,28 @@ def test_an_untouched_memory_is_deleted_on_day_13_or_50(api, clock, tier, days, 
     assert health(api, memory) == left
     clock.advance(seconds=1)
     assert run_task(api, FORGETTING)["count"] == 1
-    assert state_of(memory) is None
-    assert not any(table.objects.exists() for table in (Entry, Passage, PostingList))
-    [event] = api.history(memory["id"])
-    assert (event["type"], event["reason"]) == ("deleted", "forgotten")
+    assert (state_of(memory), health(api, memory)) == ("forgotten", 0)
+    api.restore(memory["id"])
+    assert (run_task(api, FORGETTING)["count"], health(api, memory)) == (0, 100)
+
+
+@pytest.mark.parametrize("fields", [{"key": "parking"}, {"thread_id": "chat"}])
+def test_a_memory_with_a_key_or_a_thread_is_only_forgotten_if_that_is_asked_for(api, clock, fields):
+    kept = api.store("Parking is on level two", health=8, **fields)
+    asked = api.store("Parking is free", health=8, namespace="other", auto_forget=True, **fields)
+    forget_daily(clock, 1)
+    assert (state_of(kept), state_of(asked)) == ("live", "forgotten")
+
+
+def test_a_memory_lives_until_its_ttl_and_those_days_are_never_charged(api, clock):
+    memory, freed = api.store_all(["The lease is signed", "The fee is paid"], ttl=365 * 86_400)
+    clock.advance(days=360)
+    forget_daily(clock, 2)
+    api.update(freed["id"], ttl=0)
+    pass_days(clock, 2)
+    assert (health(api, memory), health(api, freed)) == (100, 84)
+    pass_days(clock, 1)
+    assert state_of(memory) == "expired"
 
 
 def test_only_whole_days_are_charged_and_the_rest_stays_on_the_clock(api, clock):
@@ -75,16 +93,17 @@ def test_a_memory_set_to_no_health_goes_at_the_next_run(api, clock):
     memory = api.store("Parking is on level two")
     api.update(memory["id"], health=0)
     run_task(api, FORGETTING)
-    assert state_of(memory) is None
+    assert state_of(memory) == "forgotten"
 
 
-def test_with_hard_delete_off_it_is_archived_and_can_be_restored(api, clock, settings):
-    settings.REMEM_FORGETTING_HARD_DELETE = False
+def test_with_hard_delete_on_it_is_deleted_at_once(api, clock, settings):
+    settings.REMEM_FORGETTING_HARD_DELETE = True
     memory = api.store("Parking is on level two", health=8)
     forget_daily(clock, 1)
-    assert (state_of(memory), health(api, memory)) == ("forgotten", 0)
-    api.restore(memory["id"])
-    assert (run_task(api, FORGETTING)["count"], health(api, memory)) == (0, 100)
+    assert state_of(memory) is None
+    assert not any(table.objects.exists() for table in (Entry, Passage, PostingList))
+    [event] = api.history(memory["id"])
+    assert (event["type"], event["reason"]) == ("deleted", "forgotten")
 
 
 @pytest.mark.parametrize(("field", "safe"), [("pinned", True), ("auto_forget", False)])
@@ -145,7 +164,7 @@ def test_an_entity_is_not_charged_while_a_live_memory_references_it(api, clock):
     forget_daily(clock, 1)
     assert health(api, entity) == 2
     forget_daily(clock, 1)
-    assert state_of(entity) is None
+    assert state_of(entity) == "forgotten"
 
 
 def test_over_a_year_what_is_searched_for_or_pinned_survives(api, clock):
@@ -157,4 +176,5 @@ def test_over_a_year_what_is_searched_for_or_pinned_survives(api, clock):
             assert api.found("VPN gateway", limit=1) == [used["content"]]
         clock.advance(days=1)
         fading.forget(after_outage=False, by=Caller.operator(FORGETTING), now=clock.now)
-    assert [state_of(memory) for memory in (used, pinned, untouched)] == ["live", "live", None]
+    states = [state_of(memory) for memory in (used, pinned, untouched)]
+    assert states == ["live", "live", "forgotten"]

@@ -43,11 +43,11 @@ class Note:
     def charge(self, now, most_days=math.inf):
         """Returns whether forgetting applies to it."""
         skipped = self.pinned or not self.auto_forget or self.protected_until > now
-        if skipped or self.archived_at is not None:
+        if skipped or self.expires is not None or self.archived_at is not None:
             return False
         self.clock = max(self.clock, self.protected_until)
         charged = 0
-        while self.clock + DAY <= now and self.clock + DAY < (self.expires or math.inf):
+        while self.clock + DAY <= now:
             self.clock += DAY
             if charged < most_days:
                 self.health = max(0, self.health - (2 if self.long else 8))
@@ -102,7 +102,11 @@ class World:
 
     def _return(self, note):
         if note.is_hidden(self.now):
-            note.archived_at, note.expires, note.health, note.clock = None, None, 100, self.now
+            left = (note.expires or 0) - (
+                self.now if note.archived_at is None else note.archived_at
+            )
+            note.expires = self.now + left if left > 0 else None
+            note.archived_at, note.health, note.clock = None, 100, self.now
 
     def archive(self, id, note):
         self.api.delete(id)
@@ -129,23 +133,23 @@ class World:
         outage = self.forgot_at is not None and self.now - self.forgot_at > 3 * DAY
         for id, note in list(self.notes.items()):
             if name == EXPIRY and note.is_due(self.now):
-                self._expire(note, self.forgot_at is not None and not outage)
+                self._expire(note)
             charged = name == FORGETTING and note.charge(self.now, 3 if outage else math.inf)
             stale = note.archived_at is not None and self.now - note.archived_at > 30 * DAY
-            if (charged and note.health == 0) or (name == CLEANUP and stale):
+            if charged and note.health == 0:
+                note.archived_at = self.now
+            if name == CLEANUP and stale:
                 del self.notes[id]
             if name == DECAY:
                 assert Memory.objects.get(pk=id).importance == pytest.approx(note.importance)
         if name == FORGETTING:
             self.forgot_at = self.now
 
-    def _expire(self, note, forgetting_is_on_schedule):
+    def _expire(self, note):
         if note.fetches < 3:
             note.archived_at = self.now
-            return
-        if forgetting_is_on_schedule:
-            note.charge(self.now)
-        note.long, note.expires, note.clock = True, None, self.now
+        else:
+            note.long, note.expires, note.clock = True, None, self.now
 
     def step(self):
         if self.notes and self.random.random() < 0.4:

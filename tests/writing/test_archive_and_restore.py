@@ -42,6 +42,16 @@ def test_a_restored_memory_has_its_connections_and_no_task_takes_it(api, clock, 
     assert api.found("invoices", limit=1) == [memory["content"]]
 
 
+@pytest.mark.parametrize("how", ["restore", "update"])
+def test_a_restored_memory_has_the_time_that_it_had_left(api, clock, how):
+    memory = api.store("The door code is 4711", ttl=5 * 86_400)
+    clock.advance(days=2)
+    api.ok("POST", "memories/prune", {"namespace": "default", "min_salience": 1})
+    clock.advance(days=20)
+    back = getattr(api, how)(memory["id"])["metadata"]
+    assert back["expires_at"] == back["forgotten_at"] == clock.iso(days=3)
+
+
 def test_an_update_that_says_archived_leaves_it_archived(api):
     memory = api.store("Invoices go to finance")
     api.delete(memory["id"])

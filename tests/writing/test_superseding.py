@@ -110,6 +110,16 @@ def test_a_restored_value_holds_only_until_the_next_one_under_its_key(api):
         assert api.recalled("lives", as_of=f"{year}-01-01") == [f"Lives in {city}"]
 
 
+@pytest.mark.parametrize("write", ["store", "remember"])
+@pytest.mark.parametrize("content", ["Works from Faro", "Works from Oslo"], ids=["new", "same"])
+def test_a_value_with_a_ttl_expires_though_the_last_one_was_pinned(api, clock, write, content):
+    api.remember("Works from Oslo", key="place", pinned=True)
+    getattr(api, write)(content, key="place", ttl=60)
+    assert api.listed() == [content]
+    clock.advance(seconds=60)
+    assert api.listed() == []
+
+
 def test_a_lapsed_holder_gives_up_its_key(api, clock):
     old = api.store("X", key="k", ttl=5)
     clock.advance(seconds=5)
