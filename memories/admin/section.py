@@ -30,9 +30,16 @@ def operator(request: HttpRequest) -> Caller:
 
 
 def allowed(request: HttpRequest, *permissions: str) -> bool:
-    """As everywhere in Django's admin, whoever may change a thing may view it."""
-    has = request.user.has_perm
-    return all(has(name) or has(name.replace(".view_", ".change_")) for name in permissions)
+    return all(any(map(request.user.has_perm, _implying(name))) for name in permissions)
+
+
+def _implying(permission: str) -> list[str]:
+    """Any of these grants `permission`. Whoever may act in a section may view it.
+
+    Memories are the exception: adding or deleting them gives no right to read them.
+    """
+    verbs = ["change"] if permission == VIEW_MEMORIES else ["change", "add", "delete"]
+    return [permission, *(permission.replace(".view_", f".{verb}_") for verb in verbs)]
 
 
 def require(request: HttpRequest, *permissions: str) -> None:
@@ -125,6 +132,9 @@ class Section(Listing):
 
         guarded = self.admin_site.admin_view(checked)
         return path(pattern, guarded, name=f"{self.opts.app_label}_{self.opts.model_name}_{name}")
+
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return allowed(request, f"{self.opts.app_label}.view_{self.opts.model_name}")
 
     def list_context(self, request: HttpRequest) -> dict[str, Any]:
         return {}

@@ -1,13 +1,22 @@
 """The rules for logins: who may grant what, and that someone can always get in."""
 
+import shlex
+import shutil
+import sysconfig
 from collections.abc import Iterable
 
 from django.conf import settings
-from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
+from django.contrib.auth import SESSION_KEY
+from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX, make_password
 from django.contrib.auth.models import Group, Permission, User
+from django.contrib.sessions.models import Session
 from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from remem.config import Config
 
 LOGIN = "admin"
+RECOVERY = f"manage changepassword {LOGIN}"
 FULL_ACCESS = {"is_active": True, "is_staff": True, "is_superuser": True}
 SET_BY_VARIABLE = (
     f"REMEM_ADMIN_PASSWORD sets the password of {LOGIN} at every start, so it can't be changed"
@@ -21,10 +30,30 @@ def is_set_by_variable(username: str) -> bool:
     return settings.REMEM_SETS_ADMIN_PASSWORD and username == LOGIN
 
 
+def can_log_in(user: User) -> bool:
+    return user.is_active and user.is_staff
+
+
+def with_password() -> QuerySet[User]:
+    return User.objects.exclude(password__startswith=UNUSABLE_PASSWORD_PREFIX)
+
+
 def superusers() -> QuerySet[User]:
-    """Those who can log in."""
-    users = User.objects.filter(**FULL_ACCESS)
-    return users.exclude(password__startswith=UNUSABLE_PASSWORD_PREFIX)
+    """The superusers who can log in with a password."""
+    return with_password().filter(**FULL_ACCESS)
+
+
+def get_or_create_admin() -> User:
+    """The login `admin`. A new one is a superuser, and has no password yet."""
+    defaults = {**FULL_ACCESS, "password": make_password(None)}
+    return User.objects.get_or_create(defaults, username=LOGIN)[0]
+
+
+def for_login_link() -> User:
+    """Whom `remem open` logs in: `admin`, unless another superuser has taken its place."""
+    if not superusers().exists():
+        reinstate(get_or_create_admin())
+    return User.objects.filter(username=LOGIN, **FULL_ACCESS).first() or superusers().earliest("pk")
 
 
 def is_only_superuser(user: User) -> bool:
@@ -33,8 +62,30 @@ def is_only_superuser(user: User) -> bool:
 
 
 def reinstate(user: User) -> bool:
-    """Give full access to a user if nobody has it, and say whether that was so."""
-    return not superusers().exists() and bool(User.objects.filter(pk=user.pk).update(**FULL_ACCESS))
+    """Give a user full access if no superuser can log in. Returns whether that was needed."""
+    if superusers().exists():
+        return False
+    if not can_log_in(user):
+        end_sessions(user)
+    User.objects.filter(pk=user.pk).update(**FULL_ACCESS)
+    return True
+
+
+def end_sessions(user: User) -> None:
+    """Django only ignores a barred user's sessions, so they would work again once the bar lifts."""
+    for session in Session.objects.filter(expire_date__gt=timezone.now()).iterator():
+        if session.get_decoded().get(SESSION_KEY) == str(user.pk):
+            session.delete()
+
+
+def command(config: Config, words: str) -> str:
+    """A `remem` command that reaches this server's database when it is pasted into a shell."""
+    # bin/serve starts the server from a virtual environment that isn't on the PATH.
+    remem = "remem" if shutil.which("remem") else f"{sysconfig.get_path('scripts')}/remem"
+    flags = ["--config", str(config.file)] if config.file else []
+    if config.data_dir != Config().data_dir:
+        flags += ["--data-dir", str(config.data_dir)]
+    return shlex.join([remem, *words.split(), *flags])
 
 
 def held_by(holder: User | Group) -> QuerySet[Permission]:

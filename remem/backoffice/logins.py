@@ -1,16 +1,47 @@
-"""Posts that come from a login which has ended. None is carried out, and nothing typed is lost."""
+"""Logging in by a link, and handling posts from a session that has ended.
 
-from django.contrib import messages
+Such a post is never carried out. What was typed is shown again after the next login.
+"""
+
+from django.conf import settings
+from django.contrib import auth, messages
 from django.contrib.admin.forms import AdminAuthenticationForm
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.urls import reverse
 from django.utils.cache import add_never_cache_headers
 
 from memories.admin import saving
+from memories.admin.markup import memories_url
 from memories.admin.section import back_url, is_ours, page
+from remem import config
+from remem.backoffice import accounts, login_links
 
 ENDED = "Your login had ended, so nothing was done. Log in to go on where you were."
 NOT_DONE = "That page came from an earlier login, so nothing was done yet. Check it and try again."
+LINK_USED = "That link has been used, or is too old. Run “remem open” again for a new one."
+
+
+def by_link(request: HttpRequest) -> HttpResponse:
+    """Log in with a link from `remem open`, and go to the project that it names."""
+    namespace = request.GET.get("namespace")
+    wanted = memories_url(namespace=namespace) if namespace else reverse("admin:index")
+    if login_links.redeem(settings.REMEM_DATA_DIR, request.GET.get("token", "")):
+        auth.login(request, accounts.for_login_link(), "django.contrib.auth.backends.ModelBackend")
+    elif not request.user.is_staff:
+        return _login_page(request, wanted, "", LINK_USED)
+    return HttpResponseRedirect(wanted)
+
+
+def recovery_commands() -> dict[str, str]:
+    """What the login page tells someone who is locked out to run.
+
+    The commands name the server's folders only if no other machine can open that page.
+    """
+    words = {"open": "open", "password": accounts.RECOVERY}
+    loaded = config.load()
+    if loaded.on_loopback and not loaded.allowed_hosts:
+        return {name: accounts.command(loaded, words[name]) for name in words}
+    return {name: f"remem {words[name]}" for name in words}
 
 
 def ask_again(request: HttpRequest) -> HttpResponse:

@@ -11,6 +11,9 @@ from django.core.exceptions import BadRequest, PermissionDenied, ValidationError
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import include, path, reverse
+from django.utils.decorators import method_decorator
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_GET
 
 from memories.admin import idempotency, saving
 from memories.admin.archive import ArchiveAdmin
@@ -23,9 +26,9 @@ from memories.admin.section import back, page
 from memories.errors import Refusal
 from memories.models import ApiKey, Memory, Namespace, NearDuplicate, Profile
 from remem import __version__
-from remem.backoffice import dashboard, logins, navigation
+from remem.backoffice import dashboard, login_links, logins, navigation
 from remem.backoffice.staff import FailedLoginAdmin, GroupAdmin, UserAdmin
-from remem.backoffice.staff_forms import OwnPasswordForm
+from remem.backoffice.staff_forms import FirstPasswordForm, OwnPasswordForm
 from tasks.admin import schedules
 from tasks.admin.history import TaskRunAdmin
 from tasks.admin.schedules import TaskAdmin
@@ -44,12 +47,17 @@ class Backoffice(admin.AdminSite):
     logout_template = "backoffice/logged_out.html"
 
     def get_urls(self) -> list[Any]:
-        return [path("archive/", include(ArchiveAdmin(Memory, self).urls)), *super().get_urls()]
+        return [
+            path(login_links.ROUTE, self.login_by_link),
+            path("archive/", include(ArchiveAdmin(Memory, self).urls)),
+            *super().get_urls(),
+        ]
 
     def each_context(self, request: HttpRequest) -> dict[str, Any]:
         sidebar = navigation.for_request(request) if self.has_permission(request) else {}
-        # `paused` is a function, so that only the pages that show it pay for it.
-        ours = {"navigation": sidebar, "version": __version__, "paused": schedules.paused}
+        ours = {"navigation": sidebar, "version": __version__}
+        # Templates call these two functions, so only the pages that show them pay for them.
+        ours |= {"paused": schedules.paused, "recovery": logins.recovery_commands}
         return {**super().each_context(request), **ours}
 
     def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
@@ -69,8 +77,14 @@ class Backoffice(admin.AdminSite):
             logins.resume(request, held)
         return response
 
+    @method_decorator([never_cache, require_GET])
+    def login_by_link(self, request: Any) -> HttpResponse:
+        request.admin_site = self
+        return logins.by_link(request)
+
     def password_change(self, request: Any, extra_context: Any = None) -> Any:
-        form = OwnPasswordForm(request.user, request.POST if request.method == "POST" else None)
+        form_class = OwnPasswordForm if request.user.has_usable_password() else FirstPasswordForm
+        form = form_class(request.user, request.POST if request.method == "POST" else None)
         if not form.is_valid():
             return page(request, "password", title="Change your password", form=form)
         update_session_auth_hash(request, form.save())

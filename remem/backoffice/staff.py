@@ -31,6 +31,9 @@ class Accounts(Listing):
         form = self.add_form if obj is None else self.form
         return type(form.__name__, (form,), {"request": request})
 
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return allowed(request, f"auth.view_{self.opts.model_name}")
+
     def has_change_permission(self, request: Any, obj: Any = None) -> bool:
         within = obj is None or accounts.may_manage(request.user, obj)
         return within and super().has_change_permission(request, obj)
@@ -76,6 +79,18 @@ class UserAdmin(Accounts, auth.UserAdmin):
     fieldsets = ()
     add_fieldsets: Any = [(None, {"fields": ("username", "password1", "password2")})]
     list_display = ("username", "email", "access", "last_seen")
+    list_filter = ("is_active", "is_superuser", "groups")
+
+    def _add_view(self, request: HttpRequest, *args: Any) -> HttpResponse:
+        """Django also asks for the right to change users, lest someone create a mightier login.
+
+        Our form grants nothing beyond the permissions of whoever fills it in.
+        """
+        return admin.ModelAdmin.add_view(self, request, *args)
+
+    def response_add(self, request: HttpRequest, obj: User, *args: Any) -> HttpResponse:
+        messages.success(request, f"Added {obj}, who can log in now.")
+        return redirect("admin:auth_user_change", obj.pk)
 
     def check_deletion(self, doomed: User) -> None:
         if accounts.is_only_superuser(doomed):
@@ -85,12 +100,12 @@ class UserAdmin(Accounts, auth.UserAdmin):
 
     @admin.display(description="Access")
     def access(self, user: User) -> str:
-        if not (user.is_active and user.is_staff):
+        if not accounts.can_log_in(user):
             return markup.badge("Can't log in")
         return (
             markup.badge("Superuser", "accent")
             if user.is_superuser
-            else markup.badge("Staff", "good")
+            else markup.badge("Active", "good")
         )
 
     @admin.display(description="Last login")

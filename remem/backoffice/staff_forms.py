@@ -115,37 +115,61 @@ class GroupForm(AccountForm):
         return values
 
 
-class NewUserForm(AccountForm, auth.UserCreationForm):
-    pass
+class LoginForm(AccountForm):
+    """What adding and editing a user share. Logins exist only for this site, so all are staff."""
 
-
-class UserForm(AccountForm):
     groups = forms.ModelMultipleChoiceField(
         Group.objects.order_by("name"), widget=forms.CheckboxSelectMultiple, required=False
     )
     user_permissions = Permissions()
 
-    class Meta:
-        model = User
-        fields = (
-            *("username", "email", "first_name", "last_name"),
-            *(*accounts.FULL_ACCESS, "groups", "user_permissions"),
-        )
-        field_classes = {"username": auth.UsernameField}
-        help_texts = {
-            "is_active": "Untick this to bar a login without deleting it.",
-            "is_staff": "Only staff can log in.",
-            "is_superuser": "Has every permission.",
-        }
-
     def clean(self) -> dict[str, Any] | None:
-        result, values, user = super().clean(), self.cleaned_data, self.instance
+        result, values = super().clean(), self.cleaned_data
         if values.get("is_superuser") and not self.request.user.is_superuser:
             self.add_error("is_superuser", "Only a superuser can make one.")
         self.refuse_beyond_own("user_permissions", values.get("user_permissions", ()))
         self.refuse_beyond_own(
             "groups", Permission.objects.filter(group__in=values.get("groups", ()))
         )
+        return result
+
+    def save(self, commit: bool = True) -> User:
+        self.instance.is_staff = True
+        return super().save(commit)
+
+
+class NewUserForm(LoginForm, auth.UserCreationForm):
+    field_order = ("username", "password1", "password2")
+
+    class Meta(auth.UserCreationForm.Meta):
+        fields = ("username", "is_superuser", "groups", "user_permissions")
+        help_texts = {"is_superuser": "Has every permission."}
+
+
+class UserForm(LoginForm):
+    class Meta:
+        model = User
+        fields = (
+            *("username", "email", "first_name", "last_name"),
+            *("is_active", "is_superuser", "groups", "user_permissions"),
+        )
+        field_classes = {"username": auth.UsernameField}
+        help_texts = {
+            "is_active": "Untick this to bar a login without deleting it. That logs it out too.",
+            "is_superuser": "Has every permission.",
+        }
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.initial["is_active"] = accounts.can_log_in(self.instance)
+
+    def save(self, commit: bool = True) -> User:
+        if self.instance.is_active != self.initial["is_active"]:
+            accounts.end_sessions(self.instance)
+        return super().save(commit)
+
+    def clean(self) -> dict[str, Any] | None:
+        result, values, user = super().clean(), self.cleaned_data, self.instance
         # A held form is only shown, outside any transaction.
         with transaction.atomic():
             if accounts.is_only_superuser(user):
@@ -172,6 +196,10 @@ class _Password(forms.Form):
 
 class OwnPasswordForm(_Password, auth.PasswordChangeForm):
     pass
+
+
+class FirstPasswordForm(_Password, auth.SetPasswordForm):
+    """For the login that `remem open` creates, which has no old password to ask for."""
 
 
 class OthersPasswordForm(_Password, auth.AdminPasswordChangeForm):

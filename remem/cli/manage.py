@@ -31,6 +31,11 @@ def execute(argv: list[str]) -> None:
 
     from remem import bootstrap
 
+    # Remem's own flags may also follow Django's command.
+    parser = argparse.ArgumentParser(argv[0], add_help=False, allow_abbrev=False)
+    add_store_options(parser)
+    flags, argv = parser.parse_known_args(argv)
+    config.apply_flags(config=flags.config, data_dir=flags.data_dir)
     command = argv[1] if len(argv) > 1 else "help"
     if command.lstrip("-") in NEED_NO_DATABASE or {"-h", "--help"} & set(argv):
         bootstrap.load_config()
@@ -56,6 +61,8 @@ def _open_existing_store() -> None:
             " --data-dir or REMEM_DATA_DIR, or its database with DATABASE_URL."
         )
     bootstrap.open_store(migrate=False)
-    if "auth_user" not in connection.introspection.table_names():
+    if "remem_memory" not in connection.introspection.table_names():
         where = "at DATABASE_URL" if loaded.database_url else f"in {loaded.data_dir}"
-        raise Failure(f"The database {where} is empty. Is it the one that the server uses?")
+        raise Failure(
+            f"The database {where} has none of Remem's tables. Is it the one that the server uses?"
+        )

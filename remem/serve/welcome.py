@@ -2,11 +2,8 @@
 
 import json
 import secrets
-import shutil
-import sysconfig
 from dataclasses import dataclass
 
-from django.contrib.auth.models import User
 from django.utils import timezone
 
 from memories.auth import keys
@@ -41,15 +38,15 @@ def ensure_credentials(config: Config) -> Credentials:
         )
     if config.admin_password:
         set_password(config.admin_password)
-    elif not User.objects.exists():
+    elif not accounts.with_password().exists():
         made.password = secrets.token_hex(10)
         set_password(made.password)
     return made
 
 
 def set_password(password: str) -> None:
-    user, new = User.objects.get_or_create(accounts.FULL_ACCESS, username=LOGIN)
-    if new or not user.check_password(password):  # a new hash would end the user's sessions
+    user = accounts.get_or_create_admin()
+    if not user.check_password(password):  # a new hash would end the user's sessions
         user.set_password(password)
         user.save(update_fields=["password"])
     accounts.reinstate(user)
@@ -76,11 +73,10 @@ def greeting(config: Config, made: Credentials) -> str:
             curl(f"{url}/api/v1/memories/search", key, query="When is the daily meeting?"),
         ]
     else:
-        # bin/serve starts it from an environment that isn't on the PATH.
-        remem = "remem" if shutil.which("remem") else f"{sysconfig.get_path('scripts')}/remem"
         lines += [
             "",
-            f"Lost the key or the login? See `{remem} keys` and `{remem} manage changepassword`.",
+            f"Lost the login?  {accounts.command(config, accounts.RECOVERY)}",
+            f"Lost the key?    {accounts.command(config, 'keys create default --role admin')}",
         ]
     if config.allow_auth_disabled:
         lines += ["", "Authentication is off: any program on this machine acts as an admin."]

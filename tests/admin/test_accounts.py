@@ -1,12 +1,18 @@
 """Users, groups and passwords: nobody gains more than they were given, and nobody is locked out."""
 
+import os
+import shlex
+
 import pytest
 from axes.models import AccessAttempt
 from django.contrib.auth.models import Group, Permission, User
 from django.core.management import CommandError, call_command
+from django.test import Client
 
+from remem import config
+from remem.backoffice import login_links
 from remem.serve import welcome
-from tests.support.backoffice import Staff
+from tests.support.backoffice import MEMORIES, Page, Staff
 from tests.support.backoffice import staff as staff
 
 USERS, GROUPS = "/admin/auth/user/", "/admin/auth/group/"
@@ -49,7 +55,7 @@ def test_a_password_that_the_variable_sets_is_changed_nowhere_else(admin, settin
     assert "Your password was changed" in admin.fill("/admin/password_change/", **own).text
 
 
-@pytest.mark.parametrize("box", ["is_superuser", "is_staff", "is_active"])
+@pytest.mark.parametrize("box", ["is_superuser", "is_active"])
 def test_the_only_superuser_stays_one(admin, box):
     assert "only superuser" in admin.fill(form_of(admin.user), **{box: None}).text
     assert "only superuser" in admin.get(f"{USERS}{admin.user.pk}/delete/").text
@@ -70,6 +76,59 @@ def test_either_way_of_recovery_brings_back_a_superuser_if_there_is_none(db, typ
     User.objects.create_superuser("second", password="x")
     recover()
     assert User.objects.get(is_superuser=True).username == "second"
+
+
+@pytest.mark.parametrize("arguments", [[], ["admin"]])
+def test_recovery_creates_the_login_that_setup_never_made(db, typing, arguments):
+    call_command("changepassword", *arguments)
+    assert User.objects.get(username="admin", is_superuser=True).check_password(NEW)
+
+
+def test_the_greeting_and_the_login_page_give_one_command_with_the_data_folder(db, monkeypatch):
+    loaded = config.load()
+    greeting = welcome.greeting(loaded, welcome.Credentials())
+    [command] = [line.split("?")[1].strip() for line in greeting.splitlines() if "login?" in line]
+    assert shlex.split(command)[1:4] == ["manage", "changepassword", "admin"]
+    assert command.endswith(f"--data-dir {loaded.data_dir}")
+    assert command in Page(Client().get("/admin/login/")).text
+    monkeypatch.setenv("REMEM_HOST", "0.0.0.0")
+    assert str(loaded.data_dir) not in Page(Client().get("/admin/login/")).text
+
+
+def test_a_login_link_works_once_and_briefly_and_leads_to_a_first_password(db, settings):
+    def visit(client, link):
+        return Page(client.get(link, follow=True))
+
+    (link, file), (late, stale) = (
+        login_links.issue(settings.REMEM_DATA_DIR, "", "p") for _ in "12"
+    )
+    assert file.stat().st_mode & 0o077 == 0
+    os.utime(stale, (0, 0))
+    owner = Client()
+    assert visit(owner, link).response.redirect_chain == [(f"{MEMORIES}?namespace=p", 302)]
+    for refused in (link, late, "/admin/open/", f"/admin/open/?token={stale.stem}"):
+        assert "has been used, or is too old" in visit(Client(), refused).text
+    assert welcome.ensure_credentials(config.load({})).password
+    User.objects.update(password="!")
+    visit(owner, login_links.issue(settings.REMEM_DATA_DIR, "", None)[0])
+    owner.post("/admin/password_change/", {"new_password1": NEW, "new_password2": NEW})
+    assert User.objects.get(is_superuser=True).check_password(NEW)
+
+
+def test_a_barred_login_that_is_let_in_again_has_no_old_sessions(admin):
+    ann = Staff(["view_memory"], name="ann")
+    admin.fill(form_of(ann.user), is_active=None)
+    admin.fill(form_of(ann.user), is_active="on")
+    assert "Log in" in ann.get(MEMORIES).text and "Log in" not in admin.get(MEMORIES).text
+
+
+def test_the_right_to_add_users_is_enough_and_a_new_one_can_log_in(db):
+    clerk, new = Staff(["add_user"]), {"username": "ann", "password1": NEW, "password2": NEW}
+    assert "Only a superuser can" in clerk.fill(f"{USERS}add/", **new, is_superuser="on").text
+    beyond = permission("view_memory").pk
+    assert "hold yourself" in clerk.fill(f"{USERS}add/", **new, user_permissions=beyond).text
+    assert "Added ann" in clerk.fill(f"{USERS}add/", **new).text
+    assert Client().post("/admin/login/", {"username": "ann", "password": NEW}).status_code == 302
 
 
 def test_nobody_grants_or_takes_over_more_than_they_hold(admin):
