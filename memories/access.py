@@ -26,6 +26,8 @@ NAME_RULE = "1 to 128 letters, digits or . _ - : @ + |, starting with a letter o
 # It sorts after every letter and digit, so an index scan can skip all users' namespaces at once.
 USER_MARK = "~"
 USER_NAMESPACE = re.compile(rf"{USER_MARK}{_NAME}/[0-9a-f]{{32}}")
+# The mark, the longest actor, the slash and the hash.
+LONGEST_NAMESPACE = 1 + 128 + 1 + 32
 USER_ID_CHARS = 1_000
 # For the model `Namespace`.
 NOT_A_USER = Q(name__lt=USER_MARK)

@@ -113,9 +113,11 @@ def _parameters(request: Request, serializer: type[Input]) -> dict[str, Any]:
 
 
 def _path_value(name: str, text: str) -> UUID | str:
-    """A part of the path. Those called `id` or `…_id` are UUIDs, but for a thread's."""
+    """A part of the path. Those called `id` or `…_id` are UUIDs, except for a thread's id."""
     if name == "thread_id":
         return str(parse(InThread, {name: text})[name])
+    if name == "user":
+        return text
     if not text.isprintable():
         raise Invalid.field(name, "Must be printable text.")
     if name != "id" and not name.endswith("_id"):

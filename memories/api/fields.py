@@ -50,18 +50,28 @@ class Text(serializers.CharField):
         return data
 
 
-class Name(Text):
-    """The name of a namespace, an actor or a profile. `or_everything` admits `*` and prefixes."""
+class PlainName(Text):
+    """The name of an actor or a profile."""
 
-    def __init__(self, *, or_everything: bool = False, **options: Any) -> None:
-        super().__init__(max_length=128, **options)
-        self.or_everything = or_everything
+    pattern = access.NAME
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**{"max_length": 128, **options})
 
     def to_internal_value(self, data: Any) -> str:
         name = super().to_internal_value(data)
-        if not (access.GRANT if self.or_everything else access.NAME).fullmatch(name):
+        if not self.pattern.fullmatch(name):
             raise ValidationError(f"Must have {access.NAME_RULE}.")
         return name
+
+
+class Name(PlainName):
+    """The name of a namespace, also of an end user's. `or_everything` admits `*` and prefixes."""
+
+    def __init__(self, *, or_everything: bool = False, **options: Any) -> None:
+        super().__init__(max_length=access.LONGEST_NAMESPACE, **options)
+        ordinary = access.GRANT if or_everything else access.NAME
+        self.pattern = re.compile(f"{ordinary.pattern}|{access.USER_NAMESPACE.pattern}")
 
 
 class Number(serializers.FloatField):
@@ -212,12 +222,13 @@ def check_json(
     values_left: list[int],
     too_large: str = _TOO_LARGE,
     too_deep: str = f"Must be at most {limits.PROPERTIES_DEPTH} levels deep.",
+    any_text: bool = False,
 ) -> None:
     # Each value takes at least a byte, which ends the walk of a huge object early.
     values_left[0] -= 1
     if values_left[0] < 0:
         raise ValidationError(too_large)
-    if isinstance(value, str):
+    if isinstance(value, str) and not any_text:
         check_text(value)
     elif isinstance(value, float) and not math.isfinite(value):
         raise ValidationError("Must hold only finite numbers.")
@@ -225,7 +236,7 @@ def check_json(
         if not levels:
             raise ValidationError(too_deep)
         for part in [*value, *value.values()] if isinstance(value, dict) else value:
-            check_json(part, levels - 1, values_left, too_large, too_deep)
+            check_json(part, levels - 1, values_left, too_large, too_deep, any_text)
 
 
 class PropertyFilter(Properties):

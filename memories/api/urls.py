@@ -11,6 +11,7 @@ from memories.api.views import (
     recalls,
     status,
     threads,
+    users,
     verbs,
 )
 from memories.api.views.transfer import TransferViewSet
@@ -31,5 +32,6 @@ router.register("", status.StatusViewSet, "status")
 urlpatterns = [
     *router.urls,
     *threads.urlpatterns,
+    *users.urlpatterns,
     path("openapi.json", SpectacularJSONAPIView.as_view(), name="schema"),
 ]

@@ -11,6 +11,8 @@ class Namespace(models.Model):
 
     id = models.AutoField(primary_key=True)
     name = models.TextField(unique=True, db_collation="C")
+    # The id of the end user whose namespace this is. It is stored nowhere else.
+    user_id = models.TextField(null=True, blank=True)
     # For BM25: how many memories the search index holds, and how many terms they have in all.
     entries = models.BigIntegerField(db_default=0)
     terms = models.BigIntegerField(db_default=0)

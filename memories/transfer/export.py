@@ -40,14 +40,18 @@ def lines(namespaces: Sequence[str], *, by: Caller) -> Iterator[bytes]:
     connections = Connection.objects.filter(
         by.reading(names, "source__namespace"), by.reading(names, "target__namespace")
     ).order_by("id")
-    return (jsontext.dumps(record) + b"\n" for record in _records(memories, connections))
+    user = {} if by.user_id is None else {"user": by.user_id}
+    records = _records({"format": FORMAT, "version": VERSION, **user}, memories, connections)
+    return (jsontext.dumps(record) + b"\n" for record in records)
 
 
-def _records(memories: QuerySet[Memory], connections: QuerySet[Connection]) -> Iterator[Any]:
+def _records(
+    header: dict[str, Any], memories: QuerySet[Memory], connections: QuerySet[Connection]
+) -> Iterator[Any]:
     with _snapshot():
         # The counts tell a reader whether the file was cut short.
         counts = {"memories": memories.count(), "connections": connections.count()}
-        yield {"type": "header", "format": FORMAT, "version": VERSION, **counts}
+        yield {"type": "header", **header, **counts}
         rows = _rows(memories, _memory_columns())
         while part := list(islice(rows, PART)):
             histories = _histories(ids := [memory["id"] for memory in part])

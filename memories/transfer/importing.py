@@ -18,6 +18,7 @@ from memories.writing.entities import Extraction
 # Their records need name no namespace.
 FROM_ELSEWHERE = ("entities", "rows", "notes", "folders", "links", "messages", "branches")
 PARTS = (*FROM_ELSEWHERE, "memories", "histories", "connections")
+NAMESPACE_FIELDS = {"namespace", "source_namespace", "target_namespace"}
 CHANGES = ("superseded", "archived", "restored", "edited")
 
 
@@ -41,6 +42,8 @@ class Outcome:
 def run(request: Values, *, by: Caller, now: datetime) -> Outcome:
     by.require(Role.WRITE)
     parts: dict[str, list[Values]] = {name: request.get(name, []) for name in PARTS}
+    if by.user_id is not None:
+        _move_to(by.home, parts)
     foreign.choose_namespaces([record for name in FROM_ELSEWHERE for record in parts[name]], by)
     namespaces = _granted(parts, by)
     embeddings = Embeddings()
@@ -96,12 +99,18 @@ def _chats(parts: dict[str, list[Values]], change: Change | None, outcome: Outco
         chats.add_messages(change, new)
 
 
+def _move_to(namespace: str, parts: dict[str, list[Values]]) -> None:
+    for records in parts.values():
+        for record in records:
+            record.update(dict.fromkeys(record.keys() & NAMESPACE_FIELDS, namespace))
+
+
 def _granted(parts: dict[str, list[Values]], by: Caller) -> set[str]:
     """The namespaces that the records name, if the caller reaches them all."""
     namespaces = set()
     for part, records in parts.items():
         for position, record in enumerate(records):
-            for name in record.keys() & {"namespace", "source_namespace", "target_namespace"}:
+            for name in record.keys() & NAMESPACE_FIELDS:
                 try:
                     by.require_namespace(record[name])
                 except Forbidden as refusal:

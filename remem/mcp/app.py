@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 from importlib import import_module
 from io import BytesIO
 from typing import NamedTuple
+from urllib.parse import parse_qs, quote
 
 from django.conf import settings
 from django.db import InterfaceError, OperationalError
@@ -17,7 +18,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from memories.access import Caller
-from memories.api.authentication import admit
+from memories.api.authentication import admit, decoded_user
 from memories.api.formats import check_containers
 from memories.api.refusals import headers_for, refusal_for
 from memories.errors import Forbidden, Invalid, Malformed, Refusal
@@ -65,7 +66,7 @@ class Gate:
             check_site(headers.get("host", ""), headers.get("origin"))
             # The front has read the whole body, and hands it over as one message.
             content = (await receive())["body"]
-            caller = await pool.run_in_pool(admitted, headers, options, content)
+            caller = await pool.run_in_pool(admitted, headers, scope["query_string"], content)
             if (tools := options.get("tools", "full")) not in TOOL_SETS:
                 raise Invalid.field("tools", f"Must be one of {', '.join(TOOL_SETS)}.")
         except (Refusal, OperationalError, InterfaceError) as error:
@@ -79,14 +80,22 @@ class Gate:
         await transport(scope, body.replay(BytesIO(content), receive), send)
 
 
-def admitted(headers: Headers, options: QueryParams, content: bytes) -> Caller:
-    namespace, *others = {*options.getlist("namespace"), *headers.getlist("x-remem-namespace")} or [
-        None
-    ]
+def admitted(headers: Headers, query: bytes, content: bytes) -> Caller:
+    """The caller, bound to the scope and the user that the URL or the headers name."""
+    # Latin-1 keeps each byte of a user's id, so that it is decoded as strictly as the header's.
+    options = parse_qs(query.decode("latin-1"), keep_blank_values=True, encoding="latin-1")
+    scopes = {*options.get("namespace", ()), *headers.getlist("x-remem-namespace")}
+    users = [quote(user, safe="", encoding="latin-1") for user in options.pop("user", ())]
+    users += headers.getlist("x-remem-user")
     key, other_key, request_id = map(headers.get, ("authorization", "x-api-key", "x-request-id"))
-    caller = admit(key, other_key, request_id, namespace)
-    if others:
+    caller = admit(key, other_key, request_id, min(scopes, default=None), min(users, default=None))
+    if len(scopes) > 1:
         raise Invalid.field("namespace", "A connection is bound to one namespace at most.")
+    if len(set(map(decoded_user, users))) > 1:
+        raise Invalid.field("user", "A connection is bound to one user at most.")
+    # Ignoring `?user_id=` would put every user's memories into one store.
+    if any("user" in name.lower() for name in options):
+        raise Invalid.field("user", "Name the user with ?user=ID, spelled exactly so.")
     check_containers(content)
     return caller
 

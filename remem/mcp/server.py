@@ -14,7 +14,6 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from memories import jsontext, limits
 from memories.api.refusals import refusal_for
 from memories.errors import Refusal
-from memories.vocabulary import Role
 from remem import __version__, logs
 from remem.mcp import INSTRUCTIONS, NAME, catalogue
 from remem.mcp.app import Admission
@@ -57,17 +56,7 @@ async def list_tools(context: Context, params: object) -> types.ListToolsResult:
     caller, tools, _ = _admission(context)
     return types.ListToolsResult(
         tools=[
-            types.Tool(
-                name=name,
-                description=tool.description,
-                input_schema=tool.schema,
-                annotations=types.ToolAnnotations(
-                    read_only_hint=tool.role == Role.READ,
-                    destructive_hint=tool.destructive,
-                    idempotent_hint=tool.idempotent or None,
-                    open_world_hint=False,
-                ),
-            )
+            types.Tool.model_validate(tool.listing(name))
             for name, tool in SETS[tools].items()
             if caller.may(tool.role)
         ]
@@ -76,9 +65,10 @@ async def list_tools(context: Context, params: object) -> types.ListToolsResult:
 
 async def call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
     tools = SETS[_admission(context).tools]
+    if not (tool := tools.get(params.name)):
+        known = ", ".join(tools)
+        raise MCPError(types.INVALID_PARAMS, f"There is no such tool. Known here: {known}.")
     try:
-        if not (tool := tools.get(params.name)):
-            raise Refusal(f"There is no such tool. Known here: {', '.join(tools)}.")
         text = await _run(context, tool, params.arguments or {})
     except Refusal as refusal:
         return types.CallToolResult(content=[types.TextContent(text=refusal.detail)], is_error=True)

@@ -31,6 +31,22 @@ class Tool:
     def schema(self) -> arguments.Schema:
         return arguments.schema_of(built(self.takes), self.unlisted)  # type: ignore[arg-type]
 
+    def listing(self, name: str) -> dict[str, Any]:
+        """The tool as `tools/list` shows it."""
+        hints = {
+            "readOnlyHint": self.role == Role.READ,
+            "destructiveHint": self.destructive,
+            "openWorldHint": False,
+        }
+        if self.idempotent:
+            hints["idempotentHint"] = True
+        return {
+            "name": name,
+            "description": self.description,
+            "inputSchema": self.schema,
+            "annotations": hints,
+        }
+
     def call(self, given: Mapping[str, Any], by: Caller) -> Values:
         by.require(self.role)
         values = arguments.checked(self.takes, arguments.with_whole_ids(self.takes, given, by))

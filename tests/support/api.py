@@ -23,12 +23,15 @@ START = datetime(2026, 3, 2, 12, tzinfo=UTC)
 class Api:
     """The shortcuts return the answer's JSON, and fail the test on an error."""
 
-    def __init__(self, key=ADMIN_KEY, scope=None):
+    def __init__(self, key=ADMIN_KEY, binding=None):
         self.key = key
-        self.scope = {} if scope is None else {"X-Remem-Namespace": scope}
+        self.binding = binding or {}
 
     def scoped(self, namespace):
-        return Api(self.key, namespace)
+        return Api(self.key, {**self.binding, "X-Remem-Namespace": namespace})
+
+    def user(self, user_id):
+        return Api(self.key, {**self.binding, "X-Remem-User": quote(user_id, safe="")})
 
     def call(self, method, path, body=None, *, raw=None, headers=None, **params):
         """The response itself. `params` go into the URL."""
@@ -42,7 +45,7 @@ class Api:
                 f"/api/v1/{path}",
                 data,
                 "application/json",
-                headers={**headers, **self.scope},
+                headers={**headers, **self.binding},
                 query_params=params,
             )
 

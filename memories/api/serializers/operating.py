@@ -1,16 +1,17 @@
-"""Keys, namespaces, profiles, models, statistics and health."""
+"""Keys, namespaces, end users, profiles, models, statistics and health."""
 
 from rest_framework import serializers as s
 
 from memories import limits
 from memories.api import fields as f
 from memories.api.serializers.base import Input, Output, Query
+from memories.api.serializers.reading import page_size
 from memories.auth import keys
 from memories.vocabulary import Role
 
 
 class KeyCreate(Input):
-    actor = f.Name(help_text="Who uses the key. Also the name of their own namespace.")
+    actor = f.PlainName(help_text="Who uses the key. Also the name of their own namespace.")
     role = f.Choice(Role.choices, default=Role.WRITE.value)
     namespaces = f.Many(
         child=f.Text(max_length=129),
@@ -41,11 +42,14 @@ class Keys(Output):
     keys = Key(many=True)
 
 
-class Namespace(Output):
-    name = s.CharField()
+class Counts(Output):
     count = s.IntegerField(source="live", help_text="Live memories.")
     superseded = s.IntegerField()
     archived = s.IntegerField()
+
+
+class Namespace(Counts):
+    name = s.CharField()
 
 
 class Namespaces(Output):
@@ -58,6 +62,27 @@ class EraseOptions(Query):
 
 class Erased(Output):
     namespace = s.CharField()
+    count = s.IntegerField(help_text="The memories that were erased, or would be.")
+    dry_run = s.BooleanField()
+
+
+class UserListOptions(Query):
+    limit = page_size(100, cap=1_000)
+    cursor = f.Text(max_length=200, required=False, help_text="The next_cursor of the last page.")
+
+
+class User(Counts):
+    id = s.CharField()
+
+
+class UserPage(Output):
+    users = User(many=True)
+    total = s.IntegerField()
+    next_cursor = s.CharField(allow_null=True)
+
+
+class ErasedUser(Output):
+    id = s.CharField()
     count = s.IntegerField(help_text="The memories that were erased, or would be.")
     dry_run = s.BooleanField()
 
@@ -82,7 +107,7 @@ class Posterior(Output):
 
 
 class ProfileCreate(Input):
-    name = f.Name()
+    name = f.PlainName()
 
 
 class Profile(Output):
@@ -98,13 +123,13 @@ class Profiles(Output):
 
 
 class BindingCreate(Input):
-    actor = f.Name()
-    namespace = f.Name()
+    actor = f.PlainName()
+    namespace = f.PlainName()
 
 
 class BindingOptions(Query):
-    actor = f.Name(required=False)
-    namespace = f.Name(required=False)
+    actor = f.PlainName(required=False)
+    namespace = f.PlainName(required=False)
 
 
 class Binding(Output):

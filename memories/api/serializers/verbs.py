@@ -45,6 +45,12 @@ class FlatMemory(Output):
 class Explanation(Output):
     factors = s.DictField(child=s.FloatField(), help_text="Their product is the score.")
     points = s.DictField(child=s.FloatField(), help_text="The signals behind relevance.")
+    guess = s.DictField(
+        child=s.CharField(),
+        required=False,
+        help_text="If a guess that a fact has changed lifted this result: the ids of the `earlier`"
+        " and the `later` statement.",
+    )
     outdated_by = outdated_by()
 
 
