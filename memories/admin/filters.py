@@ -119,8 +119,8 @@ class KindFilter(Choice):
     title, parameter_name, options = "Kind", "kind", Kind.choices
 
 
-class OutlookFilter(Choice):
-    title, parameter_name = "Outlook", "outlook"
+class ForecastFilter(Choice):
+    title, parameter_name = "Forecast", "outlook"
     options = [
         ("at_risk", f"At risk in the next {forecast.AT_RISK.days} days"),
         ("pinned", "Pinned"),

@@ -20,7 +20,7 @@ PLOT_POINTS = 180
 
 
 @dataclass(frozen=True, slots=True)
-class Fate:
+class Forecast:
     headline: str
     why: str
     tone: str = ""
@@ -46,27 +46,27 @@ def why_archived(memory: Memory) -> str:
     return WHY_ARCHIVED[memory.archive_reason or ArchiveReason.EXPIRED]
 
 
-def fate(memory: Memory, now: datetime) -> Fate:
+def of(memory: Memory, now: datetime) -> Forecast:
     if memory.is_archived(now):
-        return Fate("Archived", f"{why_archived(memory)}. Agents no longer see it.", "warn")
+        return Forecast("Archived", f"{why_archived(memory)}. Agents no longer see it.", "warn")
     if memory.state == State.SUPERSEDED:
-        return Fate("Superseded", "A newer memory took its place in search and recall.")
+        return Forecast("Superseded", "A newer memory took its place in search and recall.")
     if memory.pinned:
-        return Fate("Pinned", "It doesn't expire, fade or get pruned.", "good")
+        return Forecast("Pinned", "It doesn't expire, fade or get pruned.", "good")
     end = forecast.forgotten_at(memory)
     if (promotion := _promoted_at(memory)) and (end is None or promotion <= end):
         why = f"It has had {FETCHES_TO_PROMOTE} fetches or more, so it becomes long-term."
-        return Fate(f"Promoted {_due(promotion, now)}", why, "good")
+        return Forecast(f"Promoted {_due(promotion, now)}", why, "good")
     if end is None and memory.auto_forget:
-        return Fate("Kept", "An entity stays for as long as a live memory references it.")
+        return Forecast("Kept", "An entity stays for as long as a live memory references it.")
     if end is None:
-        return Fate("Kept", "Auto-forget is off, so it stays until it is pruned or archived.")
+        return Forecast("Kept", "Auto-forget is off, so it stays until it is pruned or archived.")
     tone = "bad" if end <= now + forecast.AT_RISK else ""
     if end == memory.expires_at:
         missing = counted(FETCHES_TO_PROMOTE - memory.access_count, "fetch")
         why = f"It is archived when its time to live runs out. {missing} more would promote it."
-        return Fate(f"Expires {_due(end, now)}", why, tone)
-    return Fate(f"Forgotten {_due(end, now)}", _why_fading(memory, now), tone)
+        return Forecast(f"Expires {_due(end, now)}", why, tone)
+    return Forecast(f"Forgotten {_due(end, now)}", _why_fading(memory, now), tone)
 
 
 def time_to_live(memory: Memory, now: datetime) -> str:

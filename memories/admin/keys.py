@@ -61,7 +61,7 @@ def revoke(request: HttpRequest, key_id: UUID) -> HttpResponse:
         bindings = Binding.objects.filter(actor=key.actor).order_by("namespace")
         context = {
             "key": key,
-            "staying": remaining_access.of(request, list(others), list(bindings)),
+            "remaining": remaining_access.of(request, list(others), list(bindings)),
         }
         return Question(f"Revoke the key of {key.actor}?", "Revoke", None, "key", context)
 

@@ -86,8 +86,8 @@ def health_bar(health: float) -> str:
 
 
 @register.filter
-def fate(memory: Memory) -> str:
-    ahead = forecast_panel.fate(memory, timezone.now())
+def forecast(memory: Memory) -> str:
+    ahead = forecast_panel.of(memory, timezone.now())
     return format_html(
         '<span class="fate {}" title="{}">{}</span>', ahead.tone, ahead.why, ahead.headline
     )

@@ -6,14 +6,13 @@ from django.contrib import admin, messages
 from django.contrib.admin.views.main import ORDER_VAR, PAGE_VAR
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
-from django.db.models import QuerySet
+from django.db.models import Count, QuerySet, Window
 from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern
 from django.utils import timezone
 
 from memories.admin import bulk, conversations, filters, markup, memory_page, recall, search
 from memories.admin.actions import ACTIONS
-from memories.admin.paging import counted_slice, recent_part
 from memories.admin.section import (
     ACT,
     CHANGE_MEMORIES,
@@ -27,10 +26,13 @@ from memories.admin.section import (
 )
 from memories.api.serializers.reading import LARGEST_OFFSET
 from memories.errors import Refusal
-from memories.models import Memory, Namespace
+from memories.models import Memory, MemoryQuerySet, Namespace
 from memories.reading import counts
 from memories.rules import decay, forecast
 from memories.vocabulary import State
+
+# A list that can fill its page from this many of the newest memories counts no further back.
+RECENT = 20_000
 
 
 class MemoryList(Rows):
@@ -54,7 +56,7 @@ class MemoryList(Rows):
     def _read_the_recent(self) -> bool:
         """Whether the newest memories alone fill this page, and begin the next."""
         newest_first = self.queryset.query.order_by[:1] == ("-seq",)
-        if newest_first and (recent := recent_part(self.queryset)) is not None:
+        if newest_first and (recent := _recent_part(self.queryset)) is not None:
             shown = self.page_num * self.list_per_page
             self.uncounted = self._read(recent) and self.result_count > shown
         return self.uncounted
@@ -65,10 +67,26 @@ class MemoryList(Rows):
         start = (self.page_num - 1) * size
         if not 0 <= start < LARGEST_OFFSET:
             return False
-        self.result_count, self.result_list = counted_slice(memories, start, start + size)
+        self.result_count, self.result_list = _counted_slice(memories, start, start + size)
         self.paginator = Paginator(range(self.result_count), size)
         self.multi_page = self.result_count > size
         return bool(self.result_count) or not start
+
+
+def _counted_slice(memories: MemoryQuerySet, start: int, stop: int) -> tuple[int, list[Memory]]:
+    """How many there are, or 0 if the slice is empty, and the slice: in one scan of narrow rows."""
+    totals = dict(
+        memories.annotate(total=Window(Count("*"))).values_list("id", "total")[start:stop]
+    )
+    found = Memory.objects.in_bulk(totals)
+    return max(totals.values(), default=0), [found[id] for id in totals if id in found]
+
+
+def _recent_part(memories: MemoryQuerySet) -> MemoryQuerySet | None:
+    """Those among the store's newest, or None if the store has no others."""
+    for seq in Memory.objects.order_by("-seq").values_list("seq", flat=True)[RECENT : RECENT + 1]:
+        return memories.filter(seq__gt=seq)
+    return None
 
 
 class Memories(Section):
@@ -114,14 +132,14 @@ class MemoryAdmin(Memories):
     nothing = "No memory is live."
     change_list_template = "backoffice/memories.html"
     search_help_text = "Search by meaning, keyword or id"
-    list_display = ("memory", "tier_and_kind", "health_bar", "weight", "outlook", "created")
+    list_display = ("memory", "tier_and_kind", "health_bar", "weight", "ahead", "created")
     list_filter = (
         filters.NamespaceFilter,
         filters.StateFilter,
         filters.TierFilter,
         filters.KindFilter,
         filters.TagFilter,
-        filters.OutlookFilter,
+        filters.ForecastFilter,
         filters.MatchFilter,
         filters.ChangedByFilter,
     )
@@ -150,7 +168,7 @@ class MemoryAdmin(Memories):
             self.route(
                 f"{one}feedback/<int:mark_id>/", "unmark", recall.take_back, ACT, CHANGE_MEMORIES
             ),
-            self.route(f"{one}feedback/", "feedback", recall.judge, ACT, CHANGE_MEMORIES),
+            self.route(f"{one}feedback/", "feedback", recall.give_feedback, ACT, CHANGE_MEMORIES),
         ]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
@@ -193,9 +211,9 @@ class MemoryAdmin(Memories):
     def weight(self, memory: Memory) -> str:
         return f"{decay.importance_at(memory, timezone.now()):.2f}"
 
-    @admin.display(description="Outlook")
-    def outlook(self, memory: Memory) -> str:
-        return markup.fate(memory)
+    @admin.display(description="Forecast")
+    def ahead(self, memory: Memory) -> str:
+        return markup.forecast(memory)
 
     @admin.display(description="Created", ordering="created_at")
     def created(self, memory: Memory) -> str:

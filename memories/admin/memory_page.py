@@ -11,7 +11,7 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
 from django.utils import timezone
 
-from memories.admin import actions, bulk, forecast_panel, neighbourhood, timeline
+from memories.admin import actions, bulk, connections_panel, forecast_panel, timeline
 from memories.admin.markup import memories_url, memory_url
 from memories.admin.memory_forms import AddMemoryForm, EditMemoryForm
 from memories.admin.saving import entered, save
@@ -39,13 +39,13 @@ def show(request: HttpRequest, memory_id: UUID) -> HttpResponse:
         archived=memory.is_archived(now),
         importance=decay.importance_at(memory, now),
         properties=json.dumps(memory.properties, ensure_ascii=False, indent=2),
-        fate=forecast_panel.fate(memory, now),
+        forecast=forecast_panel.of(memory, now),
         ttl=forecast_panel.time_to_live(memory, now),
         plot=forecast_panel.plot(memory, now),
         purged_after=forecast_panel.purged_after(memory),
         offers=[(name, actions.ACTIONS[name].label) for name in _offers(memory, now)],
         timeline=timeline.of(memory),
-        picture=neighbourhood.of(memory, now),
+        picture=connections_panel.of(memory, now),
         feedback=memory.feedback.select_related("question")
         .defer("question__embedding")
         .order_by("-id")[:LATEST_FEEDBACK],
@@ -134,7 +134,7 @@ def _how_saved(form: EditMemoryForm, edited: Memory, now: datetime) -> str:
     elif form.restoring and edited.state == State.SUPERSEDED:
         said.append("It came back superseded by a newer memory, so agents don't recall it.")
     elif form.restoring:
-        said.append(f"Its outlook: {forecast_panel.fate(edited, now).headline.lower()}.")
+        said.append(f"Its forecast: {forecast_panel.of(edited, now).headline.lower()}.")
     if kept := form.changed_by_others(now):
         said.append(f"Someone else had changed its {form.labels(kept)} meanwhile, which was kept.")
     return " ".join(said)

@@ -31,8 +31,8 @@ def erase(request: HttpRequest, namespace_id: int) -> HttpResponse:
     def ask() -> Question:
         selection = Selection.of(memories)
         bindings = list(Binding.objects.filter(namespace=name).order_by("actor"))
-        stay = remaining_access.of(request, keys.granted(name), bindings)
-        context = {"name": name, "count": len(selection), "staying": stay}
+        remaining = remaining_access.of(request, keys.granted(name), bindings)
+        context = {"name": name, "count": len(selection), "remaining": remaining}
         return Question(f"Erase {name}?", "Erase", selection.packed(), "namespace", context)
 
     def act(scope: str) -> HttpResponse:

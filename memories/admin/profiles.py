@@ -83,7 +83,7 @@ def delete(request: HttpRequest, name: str) -> HttpResponse:
         if reason := profiles.why_it_stays(name):
             raise Conflict(f"This profile can't be deleted. {reason}")
         bindings = list(profile.bindings.order_by("actor", "namespace"))
-        context = {"profile": profile, "staying": remaining_access.of(request, [], bindings)}
+        context = {"profile": profile, "remaining": remaining_access.of(request, [], bindings)}
         ids = [binding.pk for binding in bindings]
         return Question(f"Delete the profile {name}?", "Delete", ids, "profile", context)
 

@@ -13,7 +13,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
 from memories.access import EVERYTHING, Caller
-from memories.admin import conversations, explaining
+from memories.admin import conversations, score_parts
 from memories.admin.forms import RecallForm
 from memories.admin.markup import memory_url
 from memories.admin.section import back, operator, page
@@ -67,7 +67,7 @@ def _tried(values: dict[str, Any], by: Caller) -> dict[str, Any]:
     results = [
         (
             hit,
-            explaining.of(hit.score, hit.explain or {}, threaded=bool(hit.memory.thread_id)),
+            score_parts.of(hit.score, hit.explain or {}, threaded=bool(hit.memory.thread_id)),
             marks[hit.memory.id],
         )
         for hit in found.hits
@@ -102,7 +102,7 @@ def _marks_beyond(hits: list[Hit], query: str, filters: Filters, by: Caller) -> 
     return list(others.filter(memory__merged_into=None).order_by("-id")[:OTHER_MARKS])
 
 
-def judge(request: HttpRequest, memory_id: UUID) -> HttpResponse:
+def give_feedback(request: HttpRequest, memory_id: UUID) -> HttpResponse:
     verdict = {
         "target_id": str(memory_id),
         "signal": request.POST.get("signal"),

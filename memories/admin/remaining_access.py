@@ -23,15 +23,19 @@ class Some:
 
 
 @dataclass(frozen=True, slots=True)
-class Staying:
+class RemainingAccess:
     keys: Some
     bindings: Some
 
 
-def of(request: HttpRequest, keys: Sequence[ApiKey], bindings: Sequence[Binding]) -> Staying:
+def of(
+    request: HttpRequest, keys: Sequence[ApiKey], bindings: Sequence[Binding]
+) -> RemainingAccess:
     """Whoever may not view them learns only how many there are."""
 
     def some(rows: Sequence[Any], permission: str) -> Some:
         return Some(len(rows), rows[:SHOWN] if allowed(request, permission) else ())
 
-    return Staying(some(keys, "memories.view_apikey"), some(bindings, "memories.view_profile"))
+    return RemainingAccess(
+        some(keys, "memories.view_apikey"), some(bindings, "memories.view_profile")
+    )

@@ -5,7 +5,7 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
-from memories.admin import figures
+from memories.admin import dashboard_charts
 from memories.admin.section import VIEW_MEMORIES, allowed, page
 from memories.embedding import embedders, registry
 from memories.errors import EmbedderUnavailable
@@ -17,7 +17,7 @@ def show(request: HttpRequest) -> HttpResponse:
     context: dict[str, Any] = {}
     if allowed(request, VIEW_MEMORIES):
         if Memory.objects.exists():
-            context["store"] = figures.of_store(timezone.now())
+            context["store"] = dashboard_charts.of_store(timezone.now())
         else:
             context["api_url"] = request.build_absolute_uri("/api/v1")
     if allowed(request, "tasks.view_task"):

@@ -67,7 +67,7 @@ def test_a_long_list_of_matches_comes_in_pages(api, staff, monkeypatch):
 
 def test_a_large_store_is_counted_only_as_far_as_the_page_needs(api, staff, monkeypatch):
     monkeypatch.setattr(MemoryAdmin, "list_per_page", 2)
-    monkeypatch.setattr("memories.admin.paging.RECENT", 4)
+    monkeypatch.setattr("memories.admin.memory_list.RECENT", 4)
     api.store_all(["Rare", "Note 1", "Note 2", "Note 3", "Other", "Note 4", "Note 5"])
     pages = [staff.get(MEMORIES, q="note", match="text", p=p) for p in (1, 2, 3)]
     assert [text for page in pages for text in page.listed] == [f"Note {n}" for n in "54321"]

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from memories.admin import explaining
+from memories.admin import score_parts
 from memories.models import Feedback
 from tests.support.backoffice import RECALL, page_of
 from tests.support.backoffice import staff as staff
@@ -33,7 +33,7 @@ def test_the_parts_that_are_shown_add_up_to_the_apis_score(clock, api, staff):
     ],
 )
 def test_a_score_at_either_end_is_explained_too(score, factors, parts):
-    why = explaining.of(score + 1e-9, {"factors": factors, "points": {"meaning": -1}})
+    why = score_parts.of(score + 1e-9, {"factors": factors, "points": {"meaning": -1}})
     assert [part.hundredths for part in (why.relevance, *why.others)] == parts
 
 
