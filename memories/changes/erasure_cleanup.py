@@ -56,8 +56,8 @@ def _redescribe(change: Change, entity: Memory, description: str, instead: str |
         event.old["content"] = rewritten(str(event.old["content"]))
         event.save(update_fields=["old"])
     if (content := rewritten(entity.content)) != entity.content:
-        entity.content = content
-        db.update([entity], ["content"])
+        entity.content, entity.reworded_at = content, change.now
+        db.update([entity], ["content", "reworded_at"])
         change.record(entity, EventType.EDITED, DESCRIPTION_ERASED)
         links.forget_similarities(entity)
         if entity.state != State.ARCHIVED:

@@ -122,6 +122,8 @@ class Memory(models.Model):
 
     created_at = models.DateTimeField()
     updated_at = models.DateTimeField()
+    # When the text got its present wording. Null if it was never edited.
+    reworded_at = models.DateTimeField(null=True, blank=True)
     accessed_at = models.DateTimeField()
     last_recalled_at = models.DateTimeField(null=True, blank=True)
     # The last UTC day on which a search returned it.

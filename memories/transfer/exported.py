@@ -1,6 +1,7 @@
 """Importing the records of an export, as they were."""
 
 from collections.abc import Iterable
+from datetime import datetime
 
 from memories import db, jsontext, limits
 from memories.access import Caller
@@ -14,6 +15,7 @@ from memories.reading import threads
 from memories.text import messages
 from memories.transfer import Values, ids
 from memories.vocabulary import EventType, Role, State
+from memories.writing.editing import REWORDED
 
 REFERENCES = ("id", "superseded_by", "merged_into")
 IN_OTHER_TABLES = ("history", "section", "item")
@@ -81,7 +83,17 @@ def _columns(record: Values) -> Values:
         if messages.content_of(message) != record["content"]:
             text = messages.reworded(text, record["content"]) or text
         columns["message"] = text
-    return {**columns, "silent": is_silent(record)}
+    return {"reworded_at": _last_rewording(record), **columns, "silent": is_silent(record)}
+
+
+def _last_rewording(record: Values) -> datetime | None:
+    """Exports of 0.1.0 and 0.2.0 have no `reworded_at`, but their history tells it."""
+    edits = (
+        event["at"]
+        for event in record["history"]
+        if "content" in (event.get("old") or {}) or event["reason"] == REWORDED
+    )
+    return max(edits, default=None)
 
 
 def is_silent(record: Values) -> bool:

@@ -153,6 +153,9 @@ def edit(change: Change, memory: Memory, values: Mapping[str, Any]) -> bool:
         decay.catch_up(memory, now)
     for name, value in values.items():
         setattr(memory, name, value)
+    if "content" in changed:
+        memory.reworded_at = now
+        changed.add("reworded_at")
     if "ttl" in values:
         memory.expires_at = now + timedelta(seconds=memory.ttl) if memory.ttl else None
     memory.charged_until = now

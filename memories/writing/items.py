@@ -118,6 +118,9 @@ def _replace(change: Change, again: Sequence[tuple[Memory, Draft]]) -> None:
             # Earlier fetches of its memory earn the new value no promotion.
             "access_count": 0,
             "updated_at": change.now,
+            "reworded_at": (
+                memory.reworded_at if memory.content == draft.given["content"] else change.now
+            ),
         }
         for name, value in values.items():
             setattr(memory, name, value)

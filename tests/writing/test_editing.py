@@ -6,7 +6,8 @@ def test_new_content_keeps_the_rest_and_is_found_by_its_own_words(api, clock):
     clock.advance(seconds=10)
     edited = api.update(memory["id"], content="The parrot speaks Dutch", tags=None)
 
-    assert edited["metadata"] == {**memory["metadata"], "updated_at": clock.iso()}
+    moved = {"updated_at": clock.iso(), "reworded_at": clock.iso()}
+    assert edited["metadata"] == {**memory["metadata"], **moved}
     assert api.peek(memory["id"]) == edited
     assert api.found("parrot", search_type="keyword") == ["The parrot speaks Dutch"]
     assert api.found("Pixel", search_type="keyword") == []

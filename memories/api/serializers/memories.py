@@ -44,6 +44,7 @@ class ConnectionPage(Output):
 class Metadata(Output):
     created_at = s.DateTimeField()
     updated_at = s.DateTimeField()
+    reworded_at = s.DateTimeField(allow_null=True, help_text="When its text was last edited.")
     accessed_at = s.DateTimeField()
     access_count = s.IntegerField()
     source: Any = s.CharField(allow_null=True)

@@ -111,6 +111,7 @@ class ExportedMemory(Input):
     access_count = f.Whole(min_value=0, max_value=LARGEST_COUNT)
     created_at = f.Moment()
     updated_at = f.Moment()
+    reworded_at = f.Moment(required=False)
     accessed_at = Clock()
     last_recalled_at = Clock(required=False)
     found_on = Day(required=False, help_text="The last day on which a search returned it.")
