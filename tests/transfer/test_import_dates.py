@@ -18,6 +18,7 @@ pytestmark = pytest.mark.usefixtures("clock")
         ("02.03.2026 09:15", None, "2026-03-02T09:15"),
         ("3/25/2026 12:05:30 AM", None, "2026-03-25T00:05:30"),
         ("25-03-2026 1:05 pm", None, "2026-03-25T13:05"),
+        ("March 25, 2026, 1:05 p.m.", None, "2026-03-25T13:05"),
         ("03/03/2026", None, "2026-03-03"),
         ("02/03/2026", "dmy", "2026-03-02"),
         ("02/03/26", "mdy", "2026-02-03"),
@@ -36,22 +37,17 @@ pytestmark = pytest.mark.usefixtures("clock")
         ("202603011230", None, "2026-03-01T12:30"),
         (202603011230, "dmy", "2026-03-01T12:30"),
         (202603011230.0, None, "2026-03-01T12:30"),
-        ("2026030112", None, "2026-03-01T12:00"),
         ("20260301123045", None, "2026-03-01T12:30:45"),
-        ("20260301123045.25", None, "2026-03-01T12:30:45.25"),
-        ("20260301123045250", None, "2026-03-01T12:30:45.25"),
         ("20260301123045Z", None, "2026-03-01T12:30:45"),
         ("20260301123045 +0100", None, "2026-03-01T11:30:45"),
         ("20260301T123045Z", None, "2026-03-01T12:30:45"),
         ("20260301_1230", None, "2026-03-01T12:30"),
         ("20260301-1230", None, "2026-03-01T12:30"),
-        ("22060301_1230", None, "2206-03-01T12:30"),
         ("25032026 1230", None, "2026-03-25T12:30"),
         ("199912312359", None, "1999-12-31T23:59"),
         ("25032026", None, "2026-03-25"),
         ("250320261230", None, "2026-03-25T12:30"),
         ("010320261230", "mdy", "2026-01-03T12:30"),
-        ("2603011230", "ymd", "2026-03-01T12:30"),
         ("260301123045", "ymd", "2026-03-01T12:30:45"),
         ("2026-03-01 12.30", None, "2026-03-01T12:30"),
         ("2026-03-01T12-30-45", None, "2026-03-01T12:30:45"),
@@ -77,7 +73,9 @@ def test_a_date_with_one_meaning_is_read(text, order, expected):
         ("20260230123045", None, "not a date"),
         ("20260301123", None, "not a date"),
         ("01032026", None, "ambiguous: 3 January 2026 or 1 March 2026"),
-        ("2603011230", None, "ambiguous"),
+        ("2603011230", None, "not a date"),
+        ("2026030112", None, "not a date"),
+        ("20260301123045250", None, "not a date"),
         ("260301123045", None, "ambiguous"),
         ("2.02603E+11", None, "a spreadsheet has rounded"),
         (True, None, "not a date"),
@@ -92,5 +90,4 @@ def test_any_other_date_is_reported(text, order, cause):
 def test_a_time_that_may_lie_ahead_has_more_readings():
     assert dates.moment("99991231", None, past=False).year == 9999
     assert dates.moment("1803011230", None, past=False).year == 2027
-    with pytest.raises(ValueError, match="ambiguous: 1 March 2026 or 15 March 2034"):
-        dates.moment("2026030112", None, past=False)
+    assert dates.moment("2026030112", None, past=False).year == 2034

@@ -156,7 +156,7 @@ def test_the_pages_of_hosted_mem0_import_as_one(transfer):
 )
 def test_a_file_that_the_first_release_imported_adds_nothing(api, transfer, text, import_id):
     """It gave the row this id, and put it into the key's own namespace."""
-    mover = api.as_new_key("mover")
+    mover = api.as_new_key("mover", namespaces=["mover", "local"])
     mover.ok("POST", "import", {"rows": [{"import_id": import_id, "content": "Tea"}]})
     transfer.key = mover.key
     assert transfer.load(text)["namespaces"] == [{"name": "mover", "added": 0, "skipped": 1}]

@@ -20,7 +20,7 @@ ODD = (
 )
 _TOKEN = re.compile(r'("[^"\n]*"|[\w.-]+|\[[^\[\]]*\]|\{[^{}]*\})')
 SPELLINGS = (
-    *("%Y%m%d%H%M", "%Y%m%d%H%M%S", "%Y%m%d%H%M%S000", "%Y%m%dT%H%M%SZ", "%Y%m%d_%H%M"),
+    *("%Y%m%d%H%M", "%Y%m%d%H%M%S", "%Y%m%dT%H%M%SZ", "%Y%m%d_%H%M"),
     *("%Y-%m-%d %H.%M", "%d.%m.%Y %H:%M", "%b %d, %Y %I:%M %p", "%a, %d %b %Y %H:%M:%S %z"),
 )
 

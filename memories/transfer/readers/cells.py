@@ -17,7 +17,7 @@ FLAGS = {
 # What programs write for no value. In a column of text, they are text.
 NO_VALUE = {"null", "none", "n/a", "na", "nan", "#n/a", "-", "\\n"}
 
-DECIMAL = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?")
+DECIMAL = re.compile(r"[+-]?(\d+(?:[.,]\d*)?|[.,]\d+)(e[+-]?\d+)?")
 _GROUPED = re.compile(r"[1-9]\d{0,2}([,.' ])\d{3}(\1\d{3})*")
 
 
