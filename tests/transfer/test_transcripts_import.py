@@ -55,6 +55,13 @@ def test_a_fork_adds_only_its_own_turns_and_a_subagent_nothing(api, transfer):
     assert said(api, "fork") == [("assistant", "Agreed.")]
 
 
+def test_a_fork_of_claude_code_is_known_though_it_rewrites_its_prompts_ids(transfer):
+    transfer.load(CLAUDE)
+    fork = CLAUDE.read_text().replace('"first"', '"fork"')
+    fork = fork.replace('"promptId":', '"promptId":"new","turnPromptId":')
+    assert transfer.load(fork)["added"] == 0
+
+
 def test_only_a_projects_sessions_are_read_also_if_compressed(api, transfer, tmp_path):
     shutil.copy(CLAUDE, tmp_path)
     (tmp_path / "MEMORY.md").write_text("A note")
@@ -77,6 +84,11 @@ def test_a_line_that_cannot_be_read_is_named_and_the_rest_is_imported(transfer, 
 def test_secrets_are_masked():
     text = CODEX.read_text().replace("Atom.", "It is at postgres://ann:Tr0ub4dor9x@db.shop.io/feed")
     assert rows(text)[1]["message"]["content"] == "It is at postgres://ann:[masked]@db.shop.io/feed"
+
+
+def test_a_session_that_was_saved_in_another_way_is_not_taken_for_rows(transfer):
+    as_list = f"[{','.join(CLAUDE.read_text().splitlines())}]"
+    assert "not one JSON object to a line" in transfer.refusal(as_list)
 
 
 def test_rows_with_a_session_id_stay_rows(transfer):

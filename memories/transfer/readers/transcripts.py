@@ -62,7 +62,7 @@ class Session:
         self.client, self.id, self.folder = client, capture.thread_id(id), storable(folder or "")
 
     def add(self, role: str, text: str, line: Line, entry: Values) -> None:
-        said = Said(line, role, storable(text).strip(), self.turn, entry.get("timestamp"))
+        said = Said(line, role, capture.storable(text), self.turn, entry.get("timestamp"))
         if role == "user":
             self.end_turn()
             self.said.append(said)
@@ -166,7 +166,8 @@ def _read_claude(entry: Values, line: Line, session: Session) -> None:
     elif any(text.startswith(INTERRUPTED) for text in texts):
         session.reply = None
     elif texts:
-        session.turn = entry.get("promptId")
+        if not entry.get("isMeta"):  # a fork rewrites promptId in the turns that it copies
+            session.turn = entry.get("turnPromptId") or entry.get("promptId")
         session.add("user", _typed(texts) if _is_by_user(about) else "", line, entry)
 
 
