@@ -8,9 +8,8 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from functools import cache
-from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -19,7 +18,7 @@ from memories.transfer import readers
 from memories.transfer.readers.commits import MOST_COMMITS
 from memories.transfer.readers.dates import ORDERS
 from remem.cli import output
-from remem.cli.remote import Refused, Remote, add_scope_option, add_server_options, connect
+from remem.cli.remote import Remote, add_scope_option, add_server_options, connect
 from remem.cli.sending import Totals, in_batches, send
 from remem.errors import Failure
 
@@ -103,7 +102,7 @@ def run(args: argparse.Namespace) -> None:
         source.own_namespace = cache(lambda: args.namespace or _own_namespace(remote))
         aftermath = "Nothing was imported."
         try:
-            format = args.format or _recognise(source, remote, args.namespace)
+            format = args.format or readers.recognise(source)
             totals = _check(remote, source, format, args.namespace)
             if not args.dry_run:
                 aftermath = "Run the import again to go on from where it stopped."
@@ -132,20 +131,6 @@ def _lasting(name: str) -> Path | None:
     path = Path(name)
     is_stream = name == "-" or name.startswith(("/dev/stdin", "/dev/fd/"))
     return path if not is_stream and (path.is_file() or path.is_dir()) else None
-
-
-def _recognise(source: readers.Source, remote: Remote, namespace: str | None) -> str:
-    """Release 0.1.0 read a .md file as a table or as JSON. One that it has imported stays that."""
-    format = readers.recognise(source)
-    if format == readers.MARKDOWN and not source.folder:
-        trial = readers.Source(source.file, source.name, source.date_order)
-        with suppress(Malformed, Refused):
-            first = in_batches(
-                readers.read(trial, earlier := readers.recognise_rows(trial)), namespace
-            )
-            if send(remote, islice(first, 1), dry_run=True).skipped.total():
-                return earlier
-    return format
 
 
 def _check(remote: Remote, source: readers.Source, format: str, namespace: str | None) -> Totals:

@@ -107,6 +107,22 @@ def test_half_an_emoji_or_a_nul_costs_no_more_than_itself(monkeypatch, read_char
     assert row["message"]["content"] == "a\ufffd b\ufffd 😀😀 \\ud83d \ufffdé."
 
 
+def test_claudes_memories_are_named_beside_its_chats_and_import_as_notes(api, transfer):
+    text = "**Work context**\n\nIda is a nurse.\n\n**Personal context**\n\nShe has a beagle."
+    account = {"conversations_memory": text, "project_memories": {"p": "The shop sells tea."}}
+    memories = json.dumps([{**account, "memory_files": [{"path": "/pets.md", "content": "A dog"}]}])
+    export = zipped({"conversations.json": export_of("Hi"), "memories.json": memories})
+    assert "by its own name): memories.json." in transfer.load(export)["warnings"][0]
+    assert transfer.load(memories)["added"] == 4
+    assert transfer.load(memories.replace("beagle", "cat"))["changes"]["superseded"] == 1
+    assert "# Claude's memory > Personal context\n\nShe has a cat." in api.recalled("cat")
+
+
+def test_claudes_list_of_download_links_says_what_to_do(transfer):
+    manifest = {"total_files": 1, "data_files": [{"export_url": "https://example.com/1"}]}
+    assert "Open each export_url" in transfer.refusal(json.dumps(manifest))
+
+
 def test_a_message_over_the_limit_becomes_several(api, transfer, monkeypatch):
     monkeypatch.setattr(limits, "CONTENT_BYTES", 20)
     transfer.load(export_of("The first part.\nAnd the second."))
@@ -139,14 +155,15 @@ def test_ctrl_c_finishes_the_batch_and_a_new_run_embeds_nothing_twice(
     ("content", "cause"),
     [
         (CLAUDE.read_text()[:-50], "conversation 2: This is not valid JSON: the file was cut"),
+        (export_of("Hi")[:-1], "conversation 2: This is not valid JSON: the file was cut"),
         (CLAUDE.read_text().replace("Cornflower", "é").encode("cp1252"), "is not UTF-8 text"),
         ('[{"chat_messages": []}, {"name": 1}]', "conversation 2: This is not a conversation"),
-        ('[{"chat_messages": []}, ' + "[" * 5000, "nested too deeply"),
+        ('[{"chat_messages": []}, ' + "[" * 200 + "]" * 201, "nested too deeply"),
         (export_of("Hi").replace("talk", "t" * 501), "conversation 1: thread_id: Must have at"),
         (zipped({"notes.md": "A note"}), "This zip holds no conversations"),
         (zipped({"conversations.json": CLAUDE.read_text()})[:-30], "It is damaged"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_bad_export_is_refused_with_the_place_and_the_cause(transfer, content, cause):
     assert cause in transfer.refusal(content)

@@ -209,11 +209,50 @@ def test_erasing_leaves_no_path_behind(api, save):
             ["# Note\n\n| content | n |\n|---|---|\n| a | 1 |"],
         ),
         ("", []),
+        ("---\nborn: 1961\n---\n# Ada\n", ["# Note > Ada\n\nborn: 1961"]),
+        ('+++\ntitle = "Kiln"\ndate = 2026-01-05\n+++\nHot', ["# Kiln\n\nHot"]),
+        ("---\nglobs: *.ts\n---\nUse tabs", ["# Note\n\nUse tabs"]),
+        ("a %%b%%c\n%%\n# Hidden\n%%\n`%%d%%` 5%%", ["# Note\n\na c\n\n`%%d%%` 5%%"]),
+        ("```\n%% a\n%% b\n```<!-- c", ["# Note\n\n```\n%% a\n%% b\n```<!-- c"]),
+        ("## A\n<!-- Fill in -->\n## B\nb <!-- c -->", ["# Note > B\n\nb"]),
+        ("---\nexcalidraw-plugin: parsed\n---\n# Drawing\nN4KAkARA", []),
     ],
 )
 def test_what_counts_as_a_section(save, text, expected):
     save(text)
     assert contents() == expected
+
+
+def test_a_logseq_graph_reads_as_logseq_shows_it(transfer, tmp_path):
+    files = {
+        "logseq/config.edn": "{}",
+        "logseq/bak/Old.md": "- A backup",
+        "journals/2022_03_09.md": "- Sowed [[Garden/Beans]]\n  id:: 6228a1f0\n-",
+        "pages/Empty.md": "-",
+        "pages/Garden___Beans.md": "tags:: veg, [[raised bed]]\n\n"
+        "- ## Soil\n\t- Likes loam\n- See [[Mar 9th, 2022]]",
+    }
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    transfer.load(tmp_path)
+    assert contents() == [
+        "# Mar 9th, 2022\n\n- Sowed [[Garden/Beans]]",
+        "# Garden/Beans\n\n- See [[Mar 9th, 2022]]",
+        "# Garden/Beans > Soil\n\n- Likes loam",
+    ]
+    journal, page, _ = transfer.memories()
+    assert (journal["created_at"][:10], page["tags"]) == ("2022-03-09", ["veg", "raised bed"])
+    assert links(transfer) == [("Garden/Beans", "Mar 9th, 2022"), ("Mar 9th, 2022", "Garden/Beans")]
+
+
+def test_a_folders_other_files_are_named_with_what_to_do(transfer, vault):
+    for name in ("Plan.org", "chat.json", "photo.png", ".settings.json"):
+        (vault / name).write_text("{}")
+    told = " ".join(transfer.load(vault)["warnings"])
+    for advice in ("pandoc): Plan.org.", "its own name): chat.json.", "left out: .png."):
+        assert advice in told
+    assert "pandoc" in transfer.refusal(vault / "Plan.org")
 
 
 def test_front_matter_is_yaml_and_its_values_keep_their_spelling(transfer, save):
@@ -269,9 +308,3 @@ def test_the_commands_of_the_guide_run(api, transfer, monkeypatch):
         assert transfer.run(*command.split()).status == 0
     assert api.recalled("sticky rye bread", namespace="chats")
     assert api.recalled("When is the boiler serviced?", namespace="home")
-
-
-def test_a_table_that_the_first_release_imported_from_a_md_file_adds_nothing(save):
-    table = "content|room\nThe boiler is old|cellar\n"
-    assert save(table, "table.md", "--format", "csv")["added"] == 1
-    assert save(table, "table.md")["added"] == 0

@@ -46,6 +46,7 @@ READERS: dict[str, Callable[[Source], Iterator[Record]]] = {
     MARKDOWN: notes.read,
     "chatgpt": chats.read_chatgpt,
     "claude": chats.read_claude,
+    "claude-memory": chats.read_claude_memory,
     "git": commits.read,
     "transcripts": transcripts.read,
 }
@@ -63,6 +64,8 @@ def recognise(source: Source) -> str:
         return _format_of_folder(source, source.folder)
     if source.name.lower().endswith(notes.SUFFIXES):
         return MARKDOWN
+    if source.name.lower().endswith(".org"):
+        raise Malformed("Org pages aren't read. Convert it to Markdown, for example with pandoc.")
     return "transcripts" if transcripts.recognises(source) else recognise_rows(source)
 
 
@@ -84,8 +87,15 @@ def recognise_rows(source: Source) -> str:
     if source.name.lower().endswith(TABLE_SUFFIXES) or not start.startswith(("{", "[")):
         return "csv"
     for line, first in jsonfile.objects(source):
+        if first.get("type") in ("queue-operation", "session_meta"):
+            raise Malformed("This session file has no turns, or not one JSON object to a line.")
         if format := _format_of(first):
             return format
+        if "export_url" in first:
+            raise Malformed(
+                "This only lists the download links of Claude's export. Open each export_url in"
+                " your browser, and import the zips of conversations and the unpacked memories."
+            )
         raise BadLine(
             line,
             "The format is not recognised: this has no field 'content' or 'memory', and holds no"

@@ -2,58 +2,55 @@
 
 import codecs
 import io
+import json
 import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from functools import partial
-from itertools import islice
-from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-import ijson
-
 from memories.errors import Malformed
-from memories.transfer.readers.jsonfile import LEVELS
+from memories.transfer.readers.jsonfile import too_deep
 from memories.transfer.readers.source import BadLine, Line, Source, not_text
 
-# The field in which each format keeps a conversation's messages, and how its value starts.
-MARKS = {("mapping", "start_map"): "chatgpt", ("chat_messages", "start_array"): "claude"}
-ROW_FIELDS = ("content", "memory")
-WRAPPER = "conversations"
+# The field that marks each format.
+FORMATS = {
+    "mapping": "chatgpt",
+    "chat_messages": "claude",
+    "conversations_memory": "claude-memory",
+    "project_memories": "claude-memory",
+}
+BESIDE_CONVERSATIONS = (
+    "Left out, as they hold no conversations (import memories.json or a note by its own name)"
+)
 ZIP_START = b"PK\x03\x04"
-# The parser scans a long string anew with each read, so reads are large.
 READ_CHARS = 1 << 20
-EVENTS_TO_TELL = 200_000
+BYTES_TO_RECOGNISE = 1 << 20
 
+_MARK = re.compile(rf'"({"|".join(FORMATS)})"\s*:\s*[\[{{"]')
 # A large export comes in numbered parts, and a whole account's has them in an inner zip.
 _PART = re.compile(r"conversations(-\d+)?\.json", re.IGNORECASE)
 _INNER_ZIP = re.compile(r"conversations[^/]*\.zip", re.IGNORECASE)
-_HALF = r"\\ud[89a-f][0-9a-f]{2}"
-_ANY_HALF = re.compile(_HALF, re.IGNORECASE)
-_ESCAPES = re.compile(rf"(\\\\|\\ud[89ab]..\\ud[c-f]..)|{_HALF}", re.IGNORECASE)
-_PAIR_CHARS = 12
-_NESTING = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
+_OTHER_DATA = re.compile(r"(?!conversations).*\.(json|zip|md)", re.IGNORECASE)
+_BETWEEN_VALUES = re.compile(r"[\s,]*")
 # The last two are what `zipfile` raises for an unknown compression and for a password.
 _UNREADABLE = (OSError, EOFError, zipfile.BadZipFile, zlib.error, NotImplementedError, RuntimeError)
-
-Events = Iterator[tuple[str, Any]]
 
 
 class Part(NamedTuple):
     name: str
     size: int
-    file: Callable[[], IO[bytes]]
+    open: Callable[[], AbstractContextManager[IO[bytes]]]
 
 
 def format_of(source: Source) -> str | None:
-    """`chatgpt` or `claude`, if it is such an export."""
+    """One of FORMATS, if it is an export of ChatGPT or Claude."""
     with _parts(source) as parts:
         for part in parts:
-            with suppress(ijson.JSONError, ArithmeticError, ValueError):
-                if format := _format_in(islice(_events(source, part), EVENTS_TO_TELL)):
-                    return format
+            if format := _format_in(source, part):
+                return format
         if _is_zip(source):
             raise Malformed(
                 "This zip holds no conversations of ChatGPT or Claude. Unpack it, and import the"
@@ -62,24 +59,17 @@ def format_of(source: Source) -> str | None:
     return None
 
 
-def _format_in(events: Events) -> str | None:
-    """By the fields of the first object that has any."""
-    format = name = None
-    depth, own_depth = 0, None
-    for event, value in events:
-        if event == "map_key":
-            own_depth = own_depth or depth
-            name = value if depth == own_depth else None
-            continue
-        if name in ROW_FIELDS:
+def _format_in(source: Source, part: Part) -> str | None:
+    with part.open() as raw:
+        start = raw.read(BYTES_TO_RECOGNISE).decode(source.file.encoding, errors="ignore")
+    if not (field := _MARK.search(start)):
+        return None
+    # A row of another format may have such a field too. Damaged JSON is reported when it is read.
+    with suppress(ValueError, RecursionError):
+        first = next(filter(None, _values(source, part)), None)
+        if not isinstance(first, dict) or field[1] not in first or {"content", "memory"} & {*first}:
             return None
-        if (name, event) == (WRAPPER, "start_array"):
-            own_depth = None
-        format, name = MARKS.get((name or "", event), format), None
-        depth += _NESTING.get(event, 0)
-        if own_depth and depth < own_depth:
-            break
-    return format
+    return FORMATS[field[1]]
 
 
 def conversations(source: Source) -> Iterator[tuple[Line, Any]]:
@@ -89,83 +79,51 @@ def conversations(source: Source) -> Iterator[tuple[Line, Any]]:
         done, total = 0, sum(part.size for part in parts)
         for part in parts:
             line = Line(1, file=part.name, unit="conversation")
-
-            def report(position: int, before: int = done) -> None:
-                source.report(before + position, total)
-
             try:
-                for value in _values(_events(source, part, report)):
+                for value in _values(source, part, (done, total)):
+                    if too_deep([value]):
+                        raise RecursionError
                     yield line, value
                     line = line._replace(number=line.number + 1)
             except UnicodeError:
                 raise BadLine(line, not_text(source.file.encoding)) from None
-            except (ijson.JSONError, ArithmeticError, ValueError) as error:
-                cause = str(error).partition("\n")[0].rpartition("error: ")[2].rstrip(".")
-                cause = "the file was cut short" if "EOF" in cause else cause
+            except RecursionError:
+                raise BadLine(line, "The JSON is nested too deeply.") from None
+            except ValueError as error:
+                cause = getattr(error, "msg", str(error)).removesuffix(" at")
                 raise BadLine(line, f"This is not valid JSON: {cause}.") from None
             done += part.size
 
 
-def _values(events: Events) -> Iterator[Any]:
-    """The members of the file's list, which an object may wrap, or else the file's own values."""
-    for event, value in events:
-        if event == "start_array":
-            yield from _members(events)
-        elif event == "start_map":
-            own, wraps = {}, False
-            while (key := next(events))[0] != "end_map":
-                if (start := next(events))[0] == "start_array" and key[1] == WRAPPER:
-                    wraps = True
-                    yield from _members(events)
-                else:
-                    own[key[1]] = _built(start, events)
-            if not wraps:
-                yield own
-        else:
-            yield value
+def _values(source: Source, part: Part, progress: tuple[int, int] | None = None) -> Iterator[Any]:
+    """The members of the file's list, or else its values, with only one in memory at a time."""
+    text, at, in_list = "", 0, False
+    with part.open() as raw:
+        file = codecs.getreader(source.file.encoding)(raw)
+        while gap := _BETWEEN_VALUES.match(text, at):
+            if text.startswith("]" if in_list else "[", at := gap.end()):
+                in_list, at = not in_list, at + 1
+                continue
+            try:
+                value, at = json.JSONDecoder().raw_decode(text, at)
+            except json.JSONDecodeError as error:
+                # An error in the last token may only mean that the value goes on in the file.
+                if len(text) - error.pos > len("-Infinity") and "Unterminated" not in error.msg:
+                    raise
+                if not (more := file.read(max(READ_CHARS, len(text) - at))):
+                    break
+                text, at = text[at:] + more, 0
+                if progress:
+                    source.report(progress[0] + raw.tell(), progress[1])
+            else:
+                yield from _unwrapped(value)
+    if in_list or at < len(text):
+        raise ValueError("the file was cut short")
 
 
-def _members(events: Events) -> Iterator[Any]:
-    while (start := next(events))[0] != "end_array":
-        yield _built(start, events)
-
-
-def _built(start: tuple[str, Any], events: Events) -> Any:
-    """`ijson.items` would do this, but takes memory by the square of the depth, with no limit."""
-    builder, depth = ijson.ObjectBuilder(), _NESTING.get(start[0], 0)
-    builder.event(*start)
-    while depth:
-        event, value = next(events)
-        builder.event(event, value)
-        if (depth := depth + _NESTING.get(event, 0)) > LEVELS:
-            raise ijson.JSONError("it is nested too deeply")
-    return builder.value
-
-
-def _events(source: Source, part: Part, report: Callable[[int], None] | None = None) -> Events:
-    with ExitStack() as stack:
-        # The source's own file stays open for the next pass.
-        raw = stack.enter_context(part.file()) if part.name else part.file()
-        text = _WholeCharacters(raw, source.file.encoding, report)
-        yield from ijson.basic_parse(text, buf_size=READ_CHARS, multiple_values=True)
-
-
-class _WholeCharacters:
-    """JSON with U+FFFD for each half of an emoji, which exports hold and the parser refuses."""
-
-    def __init__(self, raw: IO[bytes], encoding: str, report: Callable[[int], None] | None) -> None:
-        self.raw, self.text, self.report = raw, codecs.getreader(encoding)(raw), report
-
-    def read(self, size: int) -> bytes:
-        pieces = [self.text.read(size)]
-        # No escape may straddle two reads.
-        while "\\" in pieces[-1][-_PAIR_CHARS:]:
-            pieces.append(self.text.read(_PAIR_CHARS * len(pieces)))
-        if _ANY_HALF.search(chunk := "".join(pieces)):
-            chunk = _ESCAPES.sub(lambda found: found[1] or "\ufffd", chunk)
-        if self.report:
-            self.report(self.raw.tell())
-        return chunk.encode()
+def _unwrapped(value: Any) -> list[Any]:
+    inner = value.get("conversations") if isinstance(value, dict) else None
+    return inner if isinstance(inner, list) else [value]
 
 
 def _is_zip(source: Source) -> bool:
@@ -177,26 +135,22 @@ def _is_zip(source: Source) -> bool:
 def _parts(source: Source) -> Iterator[list[Part]]:
     raw = source.file.buffer
 
-    def from_the_start() -> IO[bytes]:
+    def from_the_start() -> AbstractContextManager[IO[bytes]]:
         raw.seek(0)
-        return raw
+        return nullcontext(raw)  # it stays open for the next pass
 
     try:
         with ExitStack() as stack:
             if source.folder:
                 found = [path for path in source.folder.iterdir() if path.is_file()]
-                files = [Part(p.name, p.stat().st_size, partial(_opened, p)) for p in found]
-                yield _among(files, stack)
+                files = [Part(p.name, p.stat().st_size, partial(p.open, "rb")) for p in found]
+                yield _among(files, stack, source)
             elif _is_zip(source):
-                yield _among(_unzipped(raw, stack), stack)
+                yield _among(_unzipped(raw, stack), stack, source)
             else:
                 yield [Part("", raw.seek(0, io.SEEK_END), from_the_start)]
     except _UNREADABLE as error:
         raise Malformed(f"It is damaged, or can't be read: {str(error).rstrip('.')}.") from None
-
-
-def _opened(path: Path) -> IO[bytes]:
-    return path.open("rb")
 
 
 def _unzipped(file: IO[bytes], stack: ExitStack, name: str = "") -> list[Part]:
@@ -207,14 +161,16 @@ def _unzipped(file: IO[bytes], stack: ExitStack, name: str = "") -> list[Part]:
     ]
 
 
-def _among(files: list[Part], stack: ExitStack) -> list[Part]:
-    return _named(files, _PART) or [
-        part
-        for inner in _named(files, _INNER_ZIP)
-        for part in _named(
-            _unzipped(stack.enter_context(inner.file()), stack, f"{inner.name}/"), _PART
+def _among(files: list[Part], stack: ExitStack, source: Source) -> list[Part]:
+    """The files that hold conversations. Beside those, the export's other data is named."""
+    parts = _named(files, _PART)
+    for inner in [] if parts else _named(files, _INNER_ZIP):
+        parts += _named(
+            _unzipped(stack.enter_context(inner.open()), stack, f"{inner.name}/"), _PART
         )
-    ]
+    for file in _named(files, _OTHER_DATA) if parts else []:
+        source.note(BESIDE_CONVERSATIONS, file.name)
+    return parts
 
 
 def _named(files: list[Part], pattern: re.Pattern[str]) -> list[Part]:

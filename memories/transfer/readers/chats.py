@@ -10,11 +10,10 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from decimal import Decimal
 from typing import Any
 
 from memories import limits
-from memories.transfer.readers import chatfiles, dates
+from memories.transfer.readers import chatfiles, dates, notes
 from memories.transfer.readers.source import (
     BadLine,
     Line,
@@ -38,6 +37,7 @@ NO_PARENT = "00000000-0000-4000-8000-000000000000"
 # ChatGPT puts sources and widgets between these private characters, and earlier in brackets.
 _WIDGET = re.compile("( ?)\ue200([^\ue200\ue201]*)\ue201")
 _RESIDUE = re.compile(" ?【\\d+(?::\\d+)?†[^【】]*】|[\ue200-\ue206]")
+_BOLD_LINE = re.compile(r"^\*\*([^*\n]+)\*\*$", re.MULTILINE)
 _UNSHOWN = re.compile(r"```\nThis block is not supported on your current device yet\.\n```\n*")
 
 
@@ -66,6 +66,23 @@ def read_chatgpt(source: Source) -> Iterator[Record]:
 
 def read_claude(source: Source) -> Iterator[Record]:
     return _read(source, "claude", "chat_messages", _of_claude)
+
+
+def read_claude_memory(source: Source) -> Iterator[Record]:
+    """Claude's memories.json, as notes, so that a later export supersedes what has changed."""
+    for line, account in chatfiles.conversations(source):
+        account = _object(account)
+        projects = _object(account.get("project_memories"))
+        files = map(_object, _list(account.get("memory_files")))
+        texts = {
+            "Claude's memory.md": account.get("conversations_memory"),
+            **{f"{id}/Claude's memory of a project.md": text for id, text in projects.items()},
+            **{_text(file.get("path")).lstrip("/"): file.get("content") for file in files},
+        }
+        for name, text in texts.items():
+            origin = storable(f"claude.ai/{_text(account.get('account_uuid'))}/{name}")
+            with_headings = _BOLD_LINE.sub(r"## \1", storable(_text(text)))
+            yield Record(line, "notes", notes.note(source, line, origin, with_headings, None)[0])
 
 
 def _read(
@@ -98,7 +115,7 @@ def _records(line: Line, talk: Conversation, product: str) -> Iterator[Record]:
 
 
 def _messages(id: str, turn: Turn) -> list[Values]:
-    """More than one if it is too long for a memory, so that all of it can be found."""
+    """The turn as a message, or as several if it is too long for one memory."""
     pieces = filter(str.strip, in_pieces(storable(turn.text).strip(), limits.CONTENT_BYTES))
     return [
         {"role": turn.role, "content": piece, "id": f"{id}/{number}" if number > 1 else id}
@@ -107,7 +124,7 @@ def _messages(id: str, turn: Turn) -> list[Values]:
 
 
 def _branch(talk: Conversation) -> list[str]:
-    """From the first turn to the last that was seen, or else to the latest that has no reply."""
+    """The ids of the turns that lead to the one last seen, or else to the latest with no reply."""
     turns, id = talk.turns, talk.last_seen
     if id not in turns:
         answered = {turn.parent for turn in turns.values()}
@@ -123,13 +140,12 @@ def _branch(talk: Conversation) -> list[str]:
 
 def _of_chatgpt(values: Values, source: Source) -> Conversation:
     nodes = {id: _object(node) for id, node in _object(values.get("mapping")).items()}
-    parents = {_text(child): id for id in nodes for child in _list(nodes[id].get("children"))}
     turns = {}
     for id, node in nodes.items():
         message = _object(node.get("message"))
         role = _role(_object(message.get("author")).get("role"), source)
         turns[id] = Turn(
-            _text(node.get("parent")) or parents.get(id),
+            _text(node.get("parent")),
             ROLES.get(role),
             _said_in_chatgpt(message, role, source),
             _moment(message.get("create_time")),
@@ -156,7 +172,7 @@ def _said_in_chatgpt(message: Values, role: str, source: Source) -> str:
 
 
 def _shown_of(widget: re.Match[str]) -> str:
-    """A name or a link's label is part of its sentence. A citation isn't."""
+    """The words that ChatGPT shows for a widget: a name or a link's label, but no citation."""
     kind, _, payloads = widget[2].partition("\ue202")
     label = payloads.partition("\ue202")[0]
     if kind == "entity":
@@ -209,12 +225,8 @@ def _words(parts: Any, type_field: str, source: Source) -> str:
 
 
 def _moment(value: Any) -> datetime | None:
-    with suppress(ValueError, ArithmeticError, OSError):
-        if isinstance(value, int | Decimal) and value > dates.FIRST_EPOCH:
-            unit = 1000 if value >= dates.FIRST_EPOCH_MS else 1
-            return datetime.fromtimestamp(float(value) / unit, UTC)
-        if isinstance(value, str):
-            return dates.moment(value, None)
+    with suppress(ValueError):
+        return dates.moment(value, None)
     return None
 
 

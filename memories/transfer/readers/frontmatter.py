@@ -1,7 +1,8 @@
-"""The YAML at the top of a note."""
+"""The YAML or TOML at the top of a note."""
 
 import json
 import re
+import tomllib
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -11,7 +12,11 @@ import yaml
 from memories import limits
 from memories.transfer.readers.source import Values, storable
 
-_BLOCK = re.compile(r"\s*^---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL | re.MULTILINE)
+_BLOCK = re.compile(
+    r"\s*+^(---|\+\+\+)[ \t]*\n(.*?)^(?:\1|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL | re.MULTILINE
+)
+# Cursor and Claude Code take `globs: *.ts` without quotes, where YAML sees a reference.
+_UNQUOTED_GLOB = re.compile(r"""^( *(?:[\w-]+:|-) ++)((?!["'])[^*\n]*+\*.*)""", re.MULTILINE)
 _NUMBER = re.compile(r"-?\d{1,15}(\.\d+)?")
 _TAG = "tag:yaml.org,2002:"
 
@@ -20,21 +25,21 @@ class Unusable(ValueError):
     """Says why, as the end of a sentence."""
 
 
-def split(text: str) -> tuple[str, str]:
-    """What stands between the two rules at the top, if anything, and the rest of the note."""
+def split(text: str) -> tuple[str, str, str]:
+    """The rule that opens the front matter, the front matter, and the rest of the note."""
     block = _BLOCK.match(text)
-    return (block[1], text[block.end() :]) if block else ("", text)
+    return (block[1], block[2], text[block.end() :]) if block else ("", "", text)
 
 
-def fields_of(front: str) -> Values | None:
+def fields_of(rule: str, front: str) -> Values | None:
     """None if it is prose, as a note may well start with a rule and have another further down."""
     too_large = Unusable(f"has more than {limits.PROPERTIES_BYTES:,} bytes")
     if len(front) > limits.PROPERTIES_BYTES:
         raise too_large
     try:
-        node = yaml.compose(front, yaml.SafeLoader)
+        node = _parsed(rule, front)
     except (yaml.YAMLError, ValueError, RecursionError):
-        raise Unusable("is not valid YAML") from None
+        raise Unusable(f"is not valid {'TOML' if rule == '+++' else 'YAML'}") from None
     if not isinstance(node, yaml.MappingNode):
         return None if front.strip() else {}
     fields: Values = _value(node, limits.PROPERTIES_DEPTH, iter(range(limits.PROPERTIES_BYTES)))
@@ -43,8 +48,18 @@ def fields_of(front: str) -> Values | None:
     return fields
 
 
+def _parsed(rule: str, front: str) -> yaml.Node | None:
+    if rule == "+++":  # JSON is YAML too, so TOML gets the same checks
+        front = json.dumps(tomllib.loads(front), default=str, ensure_ascii=False)
+    try:
+        return yaml.compose(front, yaml.SafeLoader)
+    except yaml.YAMLError:
+        quoted = _UNQUOTED_GLOB.sub(lambda line: line[1] + json.dumps(line[2].strip()), front)
+        return yaml.compose(quoted, yaml.SafeLoader)
+
+
 def _value(node: yaml.Node, levels: int, allowance: Iterator[int]) -> Any:
-    """As JSON. Anchors can make a short text stand for countless values, hence the allowance."""
+    """The node as JSON. `allowance` caps the values, as YAML's anchors can multiply them."""
     if next(allowance, None) is None or not (levels or isinstance(node, yaml.ScalarNode)):
         raise Unusable("is too large or too deep")
     if isinstance(node, yaml.ScalarNode):
@@ -64,7 +79,7 @@ def _value(node: yaml.Node, levels: int, allowance: Iterator[int]) -> Any:
 
 
 def _scalar(node: yaml.ScalarNode) -> Any:
-    """Text, unless another type spells it the same. YAML 1.1 would change `no`, 1.10 and 12:30."""
+    """A value stays text if its type would respell it, as YAML does with `no`, 1.10 and 12:30."""
     kind, text = node.tag.removeprefix(_TAG), storable(node.value)
     if kind == "null":
         return None

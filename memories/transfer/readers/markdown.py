@@ -12,13 +12,20 @@ if TYPE_CHECKING:
     from markdown_it.rules_inline import StateInline
     from markdown_it.token import Token
 
-# A longer one is rather a paragraph with a rule right under it, and stays in the text.
+# A longer heading is more likely a paragraph with a rule right under it, and stays in the text.
 HEADING_CHARS = 300
 
 # [[Note#Heading|label]]. In a table, the bar has a backslash before it.
 _WIKI_LINK = re.compile(r"\[\[([^\[\]|\n]{1,1000}?)(?:\\?\|([^\[\]\n]{0,1000}))?\]\]")
 _ELSEWHERE = re.compile(r"[a-z][a-z0-9+.-]*:|//", re.IGNORECASE)
 _BLOCK_ID = re.compile(r"(?:^|\s)(\^[\w-]+)[ \t]*$", re.MULTILINE)
+
+# A code block or a code span, in which nothing is a comment.
+_CODE = (
+    r"^[ \t>*-]*+(?P<fence>`{3,}+|~{3,}+)(?![^`\n]*`).*?(?:^[ \t>]*+(?P=fence)|\Z)|`++[^`\n]*+`*+"
+)
+OBSIDIAN_COMMENT = re.compile(rf"{_CODE}|%%.*?(?:(?P<closed>%%)|\Z)", re.DOTALL | re.MULTILINE)
+HTML_COMMENT = re.compile(rf"{_CODE}|<!--.*?(?:(?P<closed>-->)|\Z)", re.DOTALL | re.MULTILINE)
 
 
 class Link(NamedTuple):
@@ -30,7 +37,7 @@ class Link(NamedTuple):
 
 @dataclass
 class Section:
-    # Its own comes last.
+    # From the outermost heading down to the section's own.
     headings: list[str]
     level: int
     body: str = ""
@@ -59,6 +66,11 @@ def sections(text: str) -> list[Section]:
         found[-1].links += _links(token)
     found[-1].body = _body(lines[start:])
     return found
+
+
+def without(comment: re.Pattern[str], text: str) -> str:
+    """The text less its comments. One that is never closed stays, as it may be none."""
+    return comment.sub(lambda found: "" if found["closed"] else found[0], text)
 
 
 def wiki_links(text: str) -> list[Link]:

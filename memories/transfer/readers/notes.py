@@ -1,7 +1,7 @@
 """A Markdown file or a folder of them: a record for each note, then what is gone, then links.
 
-The server knows a section by its note's path and its `digest`. So neither may change for a file
-that hasn't.
+The server knows a section by its note's path and its `digest`. If a release changes either for an
+unchanged file, the next import replaces that file's memories.
 """
 
 import io
@@ -15,7 +15,7 @@ from typing import Any
 
 from memories import limits
 from memories.errors import Malformed
-from memories.transfer.readers import fields, frontmatter, markdown
+from memories.transfer.readers import fields, frontmatter, logseq, markdown
 from memories.transfer.readers.source import (
     BadLine,
     Line,
@@ -29,14 +29,23 @@ from memories.transfer.readers.source import (
 )
 from memories.transfer.readers.vault import SUFFIXES, Outline, Vault
 
-# Such a name says nothing of what the note is about, where its folder's name does.
+# These names say nothing about a note, so its folder's name is used as its title.
 GENERIC_NAMES = ("claude", "claudelocal", "agents", "gemini", "readme", "index", "memory", "skill")
 SKIPPED_FOLDERS = ("node_modules", "site-packages")
 # A heading with nothing under it is kept if it has this many words, as it then says something.
 TELLING_WORDS = 3
 TOO_LARGE = f"A note may have at most {limits.NOTE_BYTES >> 20} MiB"
+COMMENTS = "Comments were left out of"
 
-_DAY = re.compile(r"\d{4}-\d\d-\d\d")
+# Obsidian's plugins keep a drawing in a Markdown file, and mark it with one of these fields.
+DRAWING_FIELDS = {"excalidraw-plugin", "tldraw-file"}
+# What to do about a folder's other files, by their suffixes.
+ADVICE = {
+    (".json", ".jsonl", ".csv", ".tsv", ".zip"): "import each by its own name",
+    (".org", ".rst", ".txt", ".adoc", ".docx"): "convert them first, for example with pandoc",
+}
+
+_DAY = re.compile(r"\d{4}[-_]\d\d[-_]\d\d")
 
 
 def read(source: Source) -> Iterator[Record]:
@@ -50,7 +59,7 @@ def read(source: Source) -> Iterator[Record]:
         if source.file.buffer.seek(0, os.SEEK_END) > limits.NOTE_BYTES:
             raise Malformed(f"{TOO_LARGE}. Split the file.")
         text = "".join(line for _, line in source.lines())
-        values, outline = _note(source, Line(1), origin, text, source.path)
+        values, outline = note(source, Line(1), origin, text, source.path)
         vault.add(PurePosixPath(origin).name, outline)
         yield Record(Line(1), "notes", values)
     yield from vault.links(source)
@@ -72,7 +81,7 @@ def _folder(source: Source, folder: Path, origin: str, vault: Vault) -> Iterator
                 text = "".join(line for _, line in lines_of(file, name))
         except OSError as error:
             raise Malformed(f"Cannot read {name}: {error.strerror}.") from None
-        values, outline = _note(source, line := Line(1, file=name), origin + name, text, path)
+        values, outline = note(source, line := Line(1, file=name), origin + name, text, path)
         vault.add(name, outline)
         source.report(done := done + sizes[name], total)
         yield Record(line, "notes", values)
@@ -82,13 +91,14 @@ def _folder(source: Source, folder: Path, origin: str, vault: Vault) -> Iterator
 
 
 def _walk(source: Source, folder: Path, within: str) -> Iterator[tuple[str, Path | None]]:
-    """Each note by its name in the folder. What is there but isn't read comes without a path."""
+    """Each note's name and path. A skipped note or folder has no path, so its memories stay."""
     try:
         for path in sorted(folder.iterdir()):
             name, is_note = within + _spelled(path.name), path.name.lower().endswith(SUFFIXES)
+            is_logseqs_own = path.name == "logseq" and (path / "config.edn").exists()
             if not (is_note or path.is_dir()):
-                continue
-            if path.name.startswith(".") or path.name in SKIPPED_FOLDERS:
+                _name_as_left_out(source, name, path)
+            elif path.name.startswith(".") or path.name in SKIPPED_FOLDERS or is_logseqs_own:
                 yield name, None
             elif path.is_symlink():
                 source.note("Skipped, as symbolic links", name)
@@ -104,19 +114,31 @@ def _walk(source: Source, folder: Path, within: str) -> Iterator[tuple[str, Path
         raise Malformed(f"Cannot read {within or 'the folder'}: {error.strerror}.") from None
 
 
+def _name_as_left_out(source: Source, name: str, path: Path) -> None:
+    suffix = "" if path.name.startswith(".") else path.suffix.lower()
+    if advice := next((advice for known, advice in ADVICE.items() if suffix in known), None):
+        source.note(f"Left out, as they aren't Markdown ({advice})", name)
+    elif suffix:
+        source.note("Other kinds of file that were left out", _spelled(suffix))
+
+
 def _spelled(path: str) -> str:
-    """One way, as macOS may take a name's accents apart. Bytes that aren't UTF-8 stay distinct."""
+    """The path with composed accents, which macOS may split, and with escapes for bad bytes."""
     return unicodedata.normalize("NFC", path.encode(errors="backslashreplace").decode())
 
 
-def _note(
+def note(
     source: Source, line: Line, origin: str, text: str, path: Path | None
 ) -> tuple[Values, Outline]:
     name = line.file or PurePosixPath(origin).name
-    front, front_links, sections = _parsed(source, name, text)
+    front, front_links, sections = _parsed(source, name, text, path)
     row = fields.Row(source, line, front)
     aliases = [alias for field in row.given("aliases", "alias") for alias in _many(row.rest[field])]
-    title, outline = _title(row, PurePosixPath(origin)), Outline(origin, line, aliases)
+    stem = PurePosixPath(origin).stem
+    if path and logseq.is_page(path, text):  # links name a page by its title, and not by its file
+        stem = logseq.name_of(stem)
+        aliases += [stem, *(str(row.rest[field]) for field in row.given("title"))]
+    title, outline = _title(row, PurePosixPath(origin), stem), Outline(origin, line, aliases)
     dates, tags = _dates(row, origin, path), _tags(row, name)
     parts = []
     for section, following in zip(sections, [*sections[1:], None], strict=True):
@@ -125,9 +147,14 @@ def _note(
         outline.open(section)
         for content in _contents(lead, section, is_last, source):
             digest = digest_of([_essence(content), dates.get("created_at"), front_links])
-            outline.add(digest, front_links)
-            front_links = []
-            parts.append({"name": digest_of(lead), "digest": digest, "content": content})
+            # Removed only now, since the digests of stored sections cover their HTML comments.
+            shown = markdown.without(markdown.HTML_COMMENT, content).rstrip()
+            if shown != content.rstrip():
+                source.note(COMMENTS, name)
+            if shown != f"# {lead}":
+                outline.add(digest, front_links)
+                front_links = []
+                parts.append({"name": digest_of(lead), "digest": digest, "content": shown})
     if len(parts) > limits.NOTE_SECTIONS:
         raise BadLine(line, f"A note may have at most {limits.NOTE_SECTIONS:,} sections.")
     labels = {"tags": tags, "properties": row.rest}
@@ -135,31 +162,43 @@ def _note(
 
 
 def _parsed(
-    source: Source, name: str, text: str
+    source: Source, name: str, text: str, path: Path | None
 ) -> tuple[Values, list[markdown.Link], list[markdown.Section]]:
     """The fields and links of its front matter, and its sections."""
-    front, rest = frontmatter.split(text)
+    rule, front, rest = frontmatter.split(text)
     try:
-        if (values := frontmatter.fields_of(front)) is None:
-            return {}, [], markdown.sections(text)
-        # A note that is all front matter, as one on a person may be, has nothing else to find.
-        shown = "" if rest.strip() else front
+        values, is_usable = frontmatter.fields_of(rule, front), True
     except frontmatter.Unusable as cause:
         source.note(f"Front matter kept as text, as it {cause}", name)
-        values, shown = {}, front
-    sections = markdown.sections(rest)
-    sections[0].body = f"{shown}\n{sections[0].body}".strip("\n")
+        values, is_usable = {}, False
+    if values is None:
+        values, front, rest = {}, "", text
+    if name.lower().endswith(".excalidraw.md") or values.keys() & DRAWING_FIELDS:
+        source.note("Left out, as drawings", name)
+        return {}, [], [markdown.Section([], 0)]
+    if path and logseq.is_page(path, text):
+        properties, lines, rest = logseq.split(rest)
+        values, front, sections = values | properties, front + lines, logseq.sections(rest)
+    else:
+        sections = markdown.sections(shown := markdown.without(markdown.OBSIDIAN_COMMENT, rest))
+        if shown != rest:
+            source.note(COMMENTS, name)
+    if not is_usable:
+        sections[0].body = f"{front}\n{sections[0].body}".strip("\n")
+    elif not any(section.body for section in sections):
+        # A note on a person or a book may be only front matter and a title.
+        sections[:2][-1].body = front.strip("\n")
     return values, markdown.wiki_links(front), sections
 
 
 def _essence(content: str) -> list[str]:
-    """Less what an editor may change when it saves a file."""
+    """The lines without what an editor may change on saving: accents' form and trailing space."""
     return [line.rstrip() for line in unicodedata.normalize("NFC", content).split("\n")]
 
 
-def _title(row: fields.Row, path: PurePosixPath) -> list[str]:
-    """What the note is called, and then the names that say nothing as its first heading."""
-    own = next((str(row.rest[name]) for name in row.given("title")), path.stem)
+def _title(row: fields.Row, path: PurePosixPath, stem: str) -> list[str]:
+    """The note's title. Where the folder's name stands in, the generic names follow it."""
+    own = next((str(row.rest[name]) for name in row.given("title")), stem)
     if folded(own) in GENERIC_NAMES:
         return [path.parent.name or own, own, path.name]
     return [own]
@@ -179,7 +218,7 @@ def _words(text: str) -> set[str]:
 
 
 def _contents(lead: str, section: markdown.Section, is_last: bool, source: Source) -> list[str]:
-    """Several where it is too long for a memory, each led by the headings."""
+    """The section's text under its headings, in several pieces if it is too long for a memory."""
     if section.body:
         heading = f"# {lead}\n\n"
         pieces = in_pieces(section.body, limits.CONTENT_BYTES - len(heading.encode()))
@@ -193,11 +232,13 @@ def _contents(lead: str, section: markdown.Section, is_last: bool, source: Sourc
 
 
 def _dates(row: fields.Row, origin: str, path: Path | None) -> Values:
-    """The front matter's. Else a daily note's name dates it, and the file says when it changed."""
+    """The front matter's dates, or else the day in the file's name and the file's last change."""
     found = row.clocks()
     if day := _DAY.match(PurePosixPath(origin).name):
         try:
-            found.setdefault("created_at", f"{date.fromisoformat(day[0])}T00:00:00+00:00")
+            found.setdefault(
+                "created_at", f"{date.fromisoformat(day[0].replace('_', '-'))}T00:00:00+00:00"
+            )
         except ValueError:
             row.source.note("Not read as a date", day[0])
     if path:

@@ -71,8 +71,8 @@ def not_text(encoding: str) -> str:
 
 
 def storable(text: str) -> str:
-    """Less what Postgres can't hold, for text that nobody can be asked to correct."""
-    return text.replace("\0", "").encode(errors="replace").decode()
+    """The text without NUL, and with U+FFFD for half an emoji. Postgres can hold neither."""
+    return re.sub("[\ud800-\udfff]", "\ufffd", text.replace("\0", ""))
 
 
 def digest_of(identity: object) -> str:
