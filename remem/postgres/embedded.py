@@ -96,6 +96,7 @@ class Cluster:
 
     def start(self) -> None:
         """Return once the server takes connections, whoever started it."""
+        drop_libpq_variables()
         self.hold()
         with datadir.locked(self._start_lock):
             if not self.folder.exists():
@@ -233,7 +234,8 @@ class Cluster:
             return subprocess.Popen(
                 command,
                 cwd="/",
-                env={"PGDATA": path, "PATH": os.defpath},
+                # With no locale named, a library of macOS starts a thread, and Postgres then quits.
+                env={"PGDATA": path, "PATH": os.defpath, "LC_ALL": "C"},
                 stderr=subprocess.STDOUT,
                 pass_fds=[handle, *inherit],
                 start_new_session=True,  # Ctrl-C must reach Postgres last, through `release`
@@ -259,6 +261,15 @@ class Cluster:
             with suppress(KeyError):
                 return pwd.getpwnam(name).pw_uid, pwd.getpwnam(name).pw_gid
         raise Failure("Postgres does not run as root. Add an account named remem for it.")
+
+
+def drop_libpq_variables() -> None:
+    """libpq takes whatever a connection leaves unset from variables such as `PGHOSTADDR`.
+
+    They are meant for another database, and no parameter overrides `PGSERVICE`.
+    """
+    for name in [name for name in os.environ if name.startswith("PG")]:
+        del os.environ[name]
 
 
 def is_alive(process: psutil.Process) -> bool:

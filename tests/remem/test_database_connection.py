@@ -1,6 +1,7 @@
 import socket
 from contextlib import closing
 
+import psycopg
 import pytest
 from django.db import OperationalError, connection
 
@@ -32,3 +33,15 @@ def test_after_one_attempt_has_timed_out_the_next_fail_without_trying(db, monkey
             away.ensure_connection()
         with pytest.raises(OperationalError, match="has just failed"):
             away.copy().ensure_connection()
+
+
+@pytest.mark.parametrize("name", ["PGSERVICE", "PGCHANNELBINDING", "PGTARGETSESSIONATTRS"])
+def test_libpqs_variables_for_another_database_leave_the_embedded_one_alone(
+    cluster, monkeypatch, name
+):
+    monkeypatch.setenv(name, "require")
+    with pytest.raises(psycopg.OperationalError):
+        psycopg.connect(**cluster.connection())
+    cluster.start()
+    with psycopg.connect(**cluster.connection()) as embedded:
+        assert embedded.execute("SELECT current_database()").fetchone() == ("remem",)
