@@ -32,6 +32,9 @@ MODEL_KEYS: dict[str, Parser] = {
     "pooling": one_of("cls", "max", "mean", "weightedmean", "lasttoken"),
     "query_prefix": values.text,
     "passage_prefix": values.text,
+    "dimensions": whole(1, 16_000),
+    "query_fields": values.request_fields,
+    "passage_fields": values.request_fields,
     "batch_size": whole(1, 10_000),
     "timeout_secs": number(0.1, 3_600),
 }

@@ -122,6 +122,17 @@ def http_url(value: object) -> str:
     return word(value)
 
 
+def request_fields(value: object) -> tuple[tuple[str, object], ...]:
+    """A table of plain values, as sorted pairs."""
+    if not isinstance(value, dict) or not all(
+        isinstance(each, str | int | float) for each in value.values()
+    ):
+        raise ValueError('must be a table of plain values, such as { input_type = "query" }')
+    if value.keys() & {"model", "input"}:
+        raise ValueError("must not hold model or input, which Remem sends itself")
+    return tuple(sorted(value.items()))
+
+
 def postgres_url(value: object) -> str:
     if not word(value).startswith(("postgres://", "postgresql://")):
         raise ValueError("must start with postgres://, since Remem runs on PostgreSQL only")
@@ -130,5 +141,9 @@ def postgres_url(value: object) -> str:
 
 def postgres_urls(value: object) -> tuple[str, ...]:
     """A list, or one text with commas. A URL may have commas of its own."""
-    items = value if isinstance(value, list) else re.split(r"[,\s]+(?=\w+://|$)", text(value))
+    items = (
+        value
+        if isinstance(value, list)
+        else re.split(r"(?<![,\s])[,\s]++(?=\w+://|$)", text(value))
+    )
     return tuple(postgres_url(item) for item in items if word(item))

@@ -8,6 +8,7 @@ from memories.embedding.embedders import remote
 from memories.embedding.embedders.base import ModelConfig
 from memories.errors import EmbedderUnavailable
 from tests.support.mock_embedder import MockEmbedder
+from tests.support.server import wait_for
 
 KEY = "sk-not-a-real-key"
 
@@ -109,6 +110,36 @@ def test_this_machine_is_known_by_all_its_names():
     own = ["127.0.0.2", "::1", "0.0.0.0", "localhost.", "ollama.localhost", "host.docker.internal"]
     assert all(map(hosts.is_this_machine, own))
     assert not any(map(hosts.is_this_machine, ["localhost.example.com", "192.0.2.1", "ollama"]))
+
+
+def test_hosts_of_the_local_network_are_told_from_public_ones():
+    private = ["10.0.0.5", "192.168.1.9", "fd00::1", "::1", "ollama", "gpu.local", "a.b.internal"]
+    assert all(map(hosts.is_private, private))
+    assert not any(map(hosts.is_private, ["api.example.com", "local.example.com.", "1.2.3.4"]))
+
+
+def test_a_request_carries_the_dimensions_and_the_fields_for_its_kind_of_text(mock):
+    fields = {"query_fields": (("input_type", "query"),)}
+    fields["passage_fields"] = (("input_type", "document"),)
+    model = embedder(mock, dimensions=4, **fields)
+    assert model.embed_query("tea").vectors.shape == (1, 4)
+    assert model.embed_documents(["tea"])[0].vectors.shape == (1, 4)
+    assert [request["input_type"] for request in mock.requests] == ["query", "document"]
+    variants = [embedder(mock), embedder(mock, dimensions=4), embedder(mock, **fields), model]
+    assert len({each.identity for each in variants}) == 4
+    with pytest.raises(EmbedderUnavailable, match="ignores dimensions = 16, and answers with 8"):
+        embedder(mock, dimensions=16).embed_query("tea")
+
+
+def test_one_request_stays_open_while_a_slow_model_loads(mock, waits):
+    """Ollama stops loading a model when the request that asked for it is closed."""
+    model = embedder(mock, timeout_secs=0.2)
+    with mock.held():
+        with pytest.raises(EmbedderUnavailable, match="timed out"):
+            model.embed_query("tea")
+        wait_for(lambda: len(mock.requests) == 2)
+    wait_for(lambda: mock.answered + mock.hung_up == 2)
+    assert (mock.answered, mock.hung_up) == (1, 1)
 
 
 def test_large_texts_keep_within_the_token_limits_of_an_input_and_a_request(mock):

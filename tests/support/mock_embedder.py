@@ -8,6 +8,7 @@ Texts that share words get close vectors. It refuses what OpenAI's API or Voyage
 
 import json
 import re
+import select
 import threading
 import zlib
 from contextlib import contextmanager
@@ -25,6 +26,7 @@ class MockEmbedder:
         self.requests = []  # each one's body, with its "path" and "authorization"
         self.script = []  # (status, body, headers) to answer with before behaving again
         self.waiting = threading.Event()  # set once a request is being held
+        self.answered = self.hung_up = 0  # requests whose client waited, and whose client left
         self._is_down = False
         self._hold_when = None
         self._released = threading.Event()
@@ -92,9 +94,10 @@ class MockEmbedder:
             return self.status_for_more, {"message": "Too many inputs."}, {}
         if not sizes or sum(sizes) > 300_000 or max(sizes) > 8192 or 0 in sizes:
             return 400, {"error": {"message": "The input is over a limit, or empty."}}, {}
+        vectors = [self.vector(text)[: request.get("dimensions")] for text in inputs]
         data = [
-            {"object": "embedding", "index": index, "embedding": self.vector(text).tolist()}
-            for index, text in enumerate(inputs)
+            {"object": "embedding", "index": index, "embedding": vector.tolist()}
+            for index, vector in enumerate(vectors)
         ]
         return 200, {"object": "list", "model": request["model"], "data": data[::-1]}, {}
 
@@ -108,6 +111,10 @@ class _Handler(BaseHTTPRequestHandler):
             mock.requests.append(request)
             return
         status, body, headers = mock.answer(request)
+        if select.select([self.connection], [], [], 0)[0]:
+            mock.hung_up += 1
+        else:
+            mock.answered += 1
         payload = body if isinstance(body, bytes) else json.dumps(body).encode()
         try:
             self.send_response(status)

@@ -30,6 +30,10 @@ class ModelConfig:
     # A remote one
     url: str = ""
     api_key: str = field(default="", repr=False)
+    dimensions: int | None = None
+    # Further fields of a request's body, as pairs of a name and a value.
+    query_fields: tuple[tuple[str, object], ...] = ()
+    passage_fields: tuple[tuple[str, object], ...] = ()
     batch_size: int = 128
     timeout_secs: float = 30
 

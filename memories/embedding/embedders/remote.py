@@ -1,10 +1,14 @@
 """A model behind an OpenAI-compatible `/v1/embeddings` endpoint."""
 
+import threading
 import time
 from bisect import bisect_right
 from collections.abc import Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
+from typing import Any
 
 import httpx2
 import numpy as np
@@ -27,12 +31,14 @@ MAX_RETRY_AFTER_SECS = 5
 CONNECT_TIMEOUT_SECS = 3
 QUERY_TIMEOUT_SECS = 5
 DOWN_SECS = 5
+# Ollama's own limit for a load that makes no progress.
+MODEL_LOAD_SECS = 300
 
 # How endpoints refuse too many inputs: Gemini over 100 with the first, TEI over 32 with the others.
 TOO_MUCH = (400, 413, 422)
 ADVICE = {
     **dict.fromkeys((401, 403), "check api_key"),
-    **dict.fromkeys(TOO_MUCH, "check model and api_key, and let it cut long inputs"),
+    **dict.fromkeys(TOO_MUCH, "check model and the other keys, and let it cut long inputs"),
 }
 
 
@@ -48,12 +54,22 @@ class _TooMuch(Exception):
     """A refusal that a smaller batch may not meet."""
 
 
+@dataclass(frozen=True)
+class _Call:
+    """How the requests for one query, or for one list of memories, are made."""
+
+    fields: dict[str, object]
+    timeout: float
+    retry_waits: Sequence[float]
+
+
 class RemoteEmbedder(Embedder):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__(config)
         self._model = config.model or config.name
         self._batch_size = min(config.batch_size, MAX_INPUTS)
-        self._dimensions: int | None = None
+        self._dimensions = config.dimensions
+        self._patient_request = threading.Lock()
         self._down_until = 0.0
         self._down_cause = ""
 
@@ -64,19 +80,24 @@ class RemoteEmbedder(Embedder):
         """Tries twice at most and briefly, as a search can fall back on keywords."""
         timeout = min(self.config.timeout_secs, QUERY_TIMEOUT_SECS)
         inputs = _inputs(self.config.query_prefix, text)
-        return Embedding(centroid(self._embed(inputs, timeout, RETRY_WAITS_SECS[:1])))
+        call = _Call(dict(self.config.query_fields), timeout, RETRY_WAITS_SECS[:1])
+        return Embedding(centroid(self._embed(inputs, call)))
 
     def embed_documents(self, texts: Sequence[str]) -> list[Embedding]:
         if not texts:
             return []
         split = [_inputs(self.config.passage_prefix, text) for text in texts]
         inputs = [passage for text in split for passage in text]
-        vectors = self._embed(inputs, self.config.timeout_secs, RETRY_WAITS_SECS)
+        call = _Call(dict(self.config.passage_fields), self.config.timeout_secs, RETRY_WAITS_SECS)
+        vectors = self._embed(inputs, call)
         ends = np.cumsum([len(text) for text in split])
         return [Embedding(rows) for rows in np.split(vectors, ends[:-1])]
 
     def _facts(self) -> list[str]:
-        return [self.config.passage_prefix or "", self._endpoint, self._model]
+        options = [
+            str(each) for each in (self.config.dimensions, self.config.passage_fields) if each
+        ]
+        return [self.config.passage_prefix or "", self._endpoint, self._model, *options]
 
     @cached_property
     def _endpoint(self) -> str:
@@ -88,56 +109,84 @@ class RemoteEmbedder(Embedder):
     @cached_property
     def _client(self) -> httpx2.Client:
         key = self.config.api_key
-        direct = hosts.is_this_machine(httpx2.URL(self._endpoint).host)
+        direct = hosts.is_private(httpx2.URL(self._endpoint).host)
         return httpx2.Client(
             headers={"Authorization": f"Bearer {key}"} if key else {},
             # With a transport of its own, a client takes no proxy from the environment.
             transport=httpx2.HTTPTransport() if direct else None,
         )
 
-    def _embed(self, inputs: list[str], timeout: float, waits: Sequence[float]) -> Vectors:
+    def _embed(self, inputs: list[str], call: _Call) -> Vectors:
         if time.monotonic() < self._down_until:
             raise self._unavailable(self._down_cause)
         if self._down_until:
             # This call finds out whether it is back, while the others still fail at once.
-            self._down_until, waits = time.monotonic() + timeout, ()
+            self._down_until, call = time.monotonic() + call.timeout, replace(call, retry_waits=())
         try:
-            return self._in_batches(inputs, timeout, waits)
+            return self._in_batches(inputs, call)
         except _Transient as failure:
             self._down_cause, self._down_until = str(failure), time.monotonic() + DOWN_SECS
             raise self._unavailable(str(failure)) from None
 
-    def _in_batches(self, inputs: list[str], timeout: float, waits: Sequence[float]) -> Vectors:
+    def _in_batches(self, inputs: list[str], call: _Call) -> Vectors:
         """Finds a size that the endpoint takes, and keeps to it once that has worked."""
         parts, done, size = [], 0, self._batch_size
         while done < len(inputs):
             batch = _within_token_limit(inputs[done : done + size])
             try:
-                parts.append(self._retried(batch, timeout, waits))
+                parts.append(self._retried(batch, call))
                 done += len(batch)
             except _TooMuch:
                 size = 2 ** ((len(batch) - 1).bit_length() - 1)  # the next lower power of two
         self._batch_size = min(self._batch_size, size)
         return np.concatenate(parts)
 
-    def _retried(self, batch: list[str], timeout: float, waits: Sequence[float]) -> Vectors:
-        for wait in waits:
+    def _retried(self, batch: list[str], call: _Call) -> Vectors:
+        for wait in call.retry_waits:
             try:
-                return self._request(batch, timeout)
+                return self._request(batch, call)
             except _Transient as failure:
                 time.sleep(max(wait, failure.wait))
-        return self._request(batch, timeout)
+        return self._request(batch, call)
 
-    def _request(self, batch: list[str], timeout: float) -> Vectors:
+    def _post(self, body: dict[str, Any], timeout: float) -> httpx2.Response:
+        """Waits for `timeout`, but leaves one request at a time open for much longer.
+
+        Ollama loads an idle model on demand, and gives that up if the caller hangs up. A model
+        that takes longer to load than a search will wait would otherwise never be ready.
+        """
+
+        def post(seconds: float) -> httpx2.Response:
+            limits = httpx2.Timeout(seconds, connect=min(timeout, CONNECT_TIMEOUT_SECS))
+            return self._client.post(self._endpoint, json=body, timeout=limits)
+
+        if not self._patient_request.acquire(blocking=False):
+            return post(timeout)
+        answer: Future[httpx2.Response] = Future()
+
+        def post_patiently() -> None:
+            try:
+                try:
+                    response = post(max(timeout, MODEL_LOAD_SECS))
+                finally:
+                    self._patient_request.release()
+                answer.set_result(response)
+            except Exception as error:  # noqa: BLE001 (the caller gets it)
+                answer.set_exception(error)
+
+        # Not an executor's thread, for which the process would wait when it ends.
+        threading.Thread(target=post_patiently, daemon=True).start()
+        return answer.result(timeout)
+
+    def _request(self, batch: list[str], call: _Call) -> Vectors:
+        # No `encoding_format` is sent: floats are the default, and Voyage refuses to be told so.
+        body = {"model": self._model, "input": batch, **call.fields}
+        if self.config.dimensions:
+            body["dimensions"] = self.config.dimensions
         # No cause quotes the answer or the exception: either may repeat the key or the text.
         try:
-            response = self._client.post(
-                self._endpoint,
-                # Floats are the default `encoding_format`, and Voyage refuses to be told so.
-                json={"model": self._model, "input": batch},
-                timeout=httpx2.Timeout(timeout, connect=min(timeout, CONNECT_TIMEOUT_SECS)),
-            )
-        except httpx2.TimeoutException:
+            response = self._post(body, call.timeout)
+        except (httpx2.TimeoutException, TimeoutError):
             raise _Transient("its endpoint timed out") from None
         except httpx2.RequestError:
             raise _Transient("its endpoint could not be reached") from None
@@ -165,8 +214,11 @@ class RemoteEmbedder(Embedder):
             raise self._unavailable("its answer holds vectors that can't be used")
         self._dimensions = self._dimensions or vectors.shape[1]
         if vectors.shape[1] != self._dimensions:
+            size, expected = vectors.shape[1], self._dimensions
             raise self._unavailable(
-                f"its vectors changed from {self._dimensions} to {vectors.shape[1]} dimensions"
+                f"it ignores dimensions = {expected}, and answers with {size}"
+                if self.config.dimensions
+                else f"its vectors changed from {expected} to {size} dimensions"
             )
         return normalised(vectors)
 
