@@ -1,29 +1,45 @@
 """Reading items: JSON values, each under a path and a key within a namespace."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from itertools import accumulate, takewhile
 from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.conf import settings
-from django.db.models import F, Func, IntegerField, Q, TextField, Value
+from django.db.models import (
+    BooleanField,
+    Case,
+    F,
+    Func,
+    IntegerField,
+    OuterRef,
+    Q,
+    QuerySet,
+    Subquery,
+    TextField,
+    Value,
+    When,
+)
 from django.db.models.functions import Greatest
 from django.db.models.lookups import Exact
 
-from memories import limits
+from memories import db, limits
 from memories.access import Caller
 from memories.filters import Filters
 from memories.models import Item, Memory, MemoryQuerySet
+from memories.models.memory import live
 from memories.search import engine, use
 from memories.search.value_filters import ValueTest
 from memories.text.items import memory_key
 from memories.vocabulary import SearchType
 
 ANY_LABEL = "*"
-MOST_RANKED = 500
-BYTES = Func("item__value", function="octet_length", output_field=IntegerField())
+# A ranking depends a little on how many results are asked for. So that pages never overlap, the
+# first results always come from a search for 48, and the rest from a search for 500.
+RANKING_DEPTHS = (48, 500)
+BYTES = Func("value", function="octet_length", output_field=IntegerField())
 
 
 class Place(NamedTuple):
@@ -34,24 +50,46 @@ class Place(NamedTuple):
 @dataclass(frozen=True, slots=True)
 class Page:
     items: list[Item]
-    # Of those that were ranked, by their memory's id.
+    # The scores of the items that the query found, by their memory's id.
     scores: dict[UUID, float]
-    # Whether it was the size of a page that ended it.
+    # Whether the page was cut short by the limit on its size.
     more: bool
 
 
 @dataclass(frozen=True, slots=True)
 class _Among(Filters):
-    tests: Sequence[Q] = ()
+    seqs: Sequence[int] = ()
 
     def conditions(self) -> list[Q]:
-        return list(self.tests)
+        # `seq = ANY(array)` has one parameter, where `seq__in` would have one for each item.
+        among = Func(
+            "seq",
+            Value(db.array(self.seqs)),
+            arg_joiner=" = ANY(",
+            template="%(expressions)s::bigint[])",
+            output_field=BooleanField(),
+        )
+        return [Q(among)]
 
 
 def memories_of(namespace: str | None, by: Caller) -> MemoryQuerySet:
-    """The items' memories in any state. With no namespace, they lie where the caller writes."""
+    """The items' memories in any state, in a namespace that the caller may change."""
     by.require_namespace(namespace := namespace or by.home)
-    return Memory.objects.filter(namespace=namespace, item__namespace=namespace)
+    item = Item.objects.filter(pk=OuterRef("pk")).values("namespace")
+    return Memory.objects.filter(Exact(Subquery(item), namespace), namespace=namespace)
+
+
+def _live_items(namespace: str | None, by: Caller, now: datetime) -> QuerySet[Any]:
+    """Each item comes with the `seq` of its memory, which is looked up by id and never joined.
+
+    Postgres takes a namespace that its statistics haven't seen to hold one row. It would run a
+    join by scanning all the items once for each memory.
+    """
+    by.require_readable(namespace := namespace or by.home)
+    memory = Memory.objects.filter(pk=OuterRef("pk"))
+    seq_if_live = Subquery(memory.values(live_seq=Case(When(live(now), then="seq"))))
+    items = Item.objects.filter(namespace=namespace).annotate(seq=seq_if_live)
+    return items.filter(seq__isnull=False)
 
 
 def get(
@@ -63,12 +101,13 @@ def get(
     now: datetime,
 ) -> list[Item | None]:
     """One for each place, in order, as far as they fit a page."""
+    by.require_readable(namespace := namespace or by.home)
     keys = [memory_key(*place) for place in places]
-    live = memories_of(namespace, by).live(now)
-    sizes = dict(live.filter(key__in=keys).values_list("key", BYTES))
-    keys = keys[: _fitting([sizes.get(key, 0) for key in keys])]
-    found = {item.memory.key: item for item in _read(live.filter(key__in=keys), refresh_ttl, now)}
-    return [found.get(key) for key in keys]
+    memories = Memory.objects.filter(namespace=namespace, key__in=keys).live(now)
+    id_by_key = dict(memories.values_list("key", "id"))
+    ids = _fitting([id_by_key.get(key) for key in keys])
+    found = _read(ids, refresh_ttl, now)
+    return [found.get(id) for id in ids]
 
 
 def search(
@@ -84,38 +123,43 @@ def search(
     by: Caller,
     now: datetime,
 ) -> Page:
-    """Those that a `query` finds come first, by rank. The others follow, oldest first."""
+    """The items that `query` finds come first, by rank. The others follow, oldest first."""
     namespace = namespace or by.home
-    tests = [Q(item__namespace=namespace), _under(prefix)]
-    tests += [Q(ValueTest("item__value", filter))] if filter else []
-    live = memories_of(namespace, by).live(now)
-    hits = []
+    matching = _live_items(namespace, by, now).filter(_under(prefix)).order_by("seq")
+    if filter:
+        matching = matching.filter(ValueTest("value", filter))
+    # One item beyond a full page shows that there are more.
+    end = offset + min(limit, limits.BATCH + 1)
+    scores: dict[UUID, float] = {}
     if query.strip() and limit:
-        among, depth = _Among([namespace], tests=tests), min(offset + limit, MOST_RANKED)
+        id_by_seq = dict(matching.values_list("seq", "pk"))
         wanted = engine.Search(
             query,
-            among,
-            depth,
+            _Among([namespace], seqs=list(id_by_seq)),
+            limit,
             search_type,
             timezone=settings.REMEM_TIMEZONE,
             rerank=settings.REMEM_RERANK,
         )
-        hits = engine.run(wanted, by=by, now=now).hits
-    scores = {hit.memory.id: hit.score for hit in hits}
-
-    # One beyond a full page tells that there are more.
-    count = min(limit, limits.BATCH + 1)
-    ids = list(scores)[offset:]
-    sizes = dict(live.filter(pk__in=ids).values_list("id", BYTES))
-    if len(ids) < count:
-        others = live.filter(*tests).exclude(pk__in=scores).order_by("seq")
-        start = max(offset - len(scores), 0)
-        following = dict(others.values_list("id", BYTES)[start : start + count - len(ids)])
-        ids, sizes = [*ids, *following], sizes | following
-    fitting = ids[: _fitting([sizes.get(id, 0) for id in ids[: limits.BATCH]])]
-    found = {item.memory_id: item for item in _read(live.filter(pk__in=fitting), refresh_ttl, now)}
+        scores = _ranked(wanted, end, by, now)
+        ids = list(dict.fromkeys([*scores, *id_by_seq.values()]))[offset:end]
+    else:
+        ids = list(matching.values_list("pk", flat=True)[offset:end])
+    fitting = _fitting(ids[: limits.BATCH])
+    found = _read(fitting, refresh_ttl, now)
     use.mark_found([item.memory for id, item in found.items() if id in scores], now)
     return Page([found[id] for id in fitting if id in found], scores, len(fitting) < len(ids))
+
+
+def _ranked(wanted: engine.Search, count: int, by: Caller, now: datetime) -> dict[UUID, float]:
+    """The scores of the best memories, by id and best first: `count` or more, if there are any."""
+    scores: dict[UUID, float] = {}
+    for depth in RANKING_DEPTHS:
+        for hit in engine.run(replace(wanted, limit=depth), by=by, now=now).hits:
+            scores.setdefault(hit.memory.id, hit.score)
+        if count <= depth or len(scores) < depth:
+            break
+    return scores
 
 
 def paths(
@@ -129,18 +173,18 @@ def paths(
     now: datetime,
 ) -> tuple[list[list[str]], bool]:
     """A sorted page of the paths with each `prefix` and `suffix`, and whether there are more."""
-    memories = memories_of(namespace, by).live(now)
+    items = _live_items(namespace, by, now)
     for condition in conditions:
         prefix, suffix = condition.get("prefix", ()), condition.get("suffix", ())
         fixed = list(takewhile(ANY_LABEL.__ne__, prefix))
         labels = [*enumerate(prefix), *enumerate(suffix, -len(suffix))]
-        memories = memories.filter(
+        items = items.filter(
             _under(fixed),
             *(_has_label(place, label) for place, label in labels if label != ANY_LABEL),
-            item__path__len__gte=max(len(prefix), len(suffix)),
+            path__len__gte=max(len(prefix), len(suffix)),
         )
-    path = F("item__path") if max_depth is None else F("item__path")[:max_depth]
-    found = memories.annotate(cut=path).values_list("cut", flat=True).distinct().order_by("cut")
+    path = F("path") if max_depth is None else F("path")[:max_depth]
+    found = items.annotate(cut=path).values_list("cut", flat=True).distinct().order_by("cut")
     page = list(found[offset : offset + min(limit, limits.BATCH + 1)])
     return page[: limits.BATCH], len(page) > limits.BATCH
 
@@ -149,27 +193,39 @@ def _under(prefix: Sequence[str]) -> Q:
     """As a range, which the index can serve. No label lies between `x` and `x\\x01`."""
     if not prefix:
         return Q()
-    return Q(item__path__gte=list(prefix), item__path__lt=[*prefix[:-1], f"{prefix[-1]}\x01"])
+    return Q(path__gte=list(prefix), path__lt=[*prefix[:-1], f"{prefix[-1]}\x01"])
 
 
 def _has_label(place: int, label: str) -> Q:
     """At `place`, which counts from the end if it is negative."""
     index = f"{place + 1}" if place >= 0 else f"cardinality(%(expressions)s) - {-place - 1}"
-    found = Func("item__path", template=f"(%(expressions)s)[{index}]", output_field=TextField())
+    found = Func("path", template=f"(%(expressions)s)[{index}]", output_field=TextField())
     return Q(Exact(found, label))
 
 
-def _fitting(sizes: Sequence[int]) -> int:
-    return sum(total <= limits.BODY_BYTES for total in accumulate(sizes))
+def _fitting(ids: Sequence[Any]) -> Sequence[Any]:
+    """As many of the first ids as have values that fit a page together."""
+    sizes = dict(Item.objects.filter(pk__in=ids).values_list("pk", BYTES))
+    totals = accumulate(sizes.get(id, 0) for id in ids)
+    return ids[: sum(total <= limits.BODY_BYTES for total in totals)]
 
 
-def _read(memories: MemoryQuerySet, refresh_ttl: bool, now: datetime) -> list[Item]:
-    """Not as a fetch, of which three would promote an item past its ttl."""
-    items = [memory.item for memory in memories.select_related("item").defer("content")]
-    for memory in (item.memory for item in items if refresh_ttl):
-        if memory.ttl:
-            memory.expires_at = now + timedelta(seconds=memory.ttl)
-            # Singly, as the namespace isn't locked. A put may have set another ttl meanwhile.
-            same = Memory.objects.live(now).filter(pk=memory.id, ttl=memory.ttl)
-            same.update(expires_at=Greatest("expires_at", Value(memory.expires_at)))
-    return items
+def _read(ids: Sequence[Any], refresh_ttl: bool, now: datetime) -> dict[Any, Item]:
+    """Items by id. This doesn't count as a fetch, as three fetches would lift an item's ttl."""
+    items = Item.objects.in_bulk(ids)
+    memories = Memory.objects.filter(pk__in=items).defer("content")
+    found = {}
+    for memory in memories:
+        if memory.is_live(now):
+            found[memory.id] = items[memory.id]
+            found[memory.id].memory = memory
+            if refresh_ttl and memory.ttl:
+                _restart_ttl(memory, memory.ttl, now)
+    return found
+
+
+def _restart_ttl(memory: Memory, ttl: int, now: datetime) -> None:
+    memory.expires_at = now + timedelta(seconds=ttl)
+    # The namespace isn't locked, so a put may have set another ttl meanwhile.
+    unchanged = Memory.objects.live(now).filter(pk=memory.id, ttl=ttl)
+    unchanged.update(expires_at=Greatest("expires_at", Value(memory.expires_at)))

@@ -10,7 +10,7 @@ from django.db.models import BooleanField, F, Func
 from memories.errors import Invalid
 
 ORDERINGS = {"$gt": ">", "$gte": ">=", "$lt": "<", "$lte": "<="}
-# Bounded, so that Postgres can read as a number whatever matches.
+# The lengths are bounded so that Postgres can cast any match to a number.
 NUMERAL = r"^[-+]?[0-9]{1,255}(\.[0-9]{1,255})?([eE][-+]?[0-9]{1,3})?$"
 
 Sql = tuple[str, list[Any]]
@@ -39,7 +39,7 @@ def _all(tests: Iterable[Sql]) -> Sql:
 
 
 def _matches(path: list[str], wanted: Any) -> Sql:
-    if isinstance(wanted, list):
+    if isinstance(wanted, list) and any(isinstance(each, list | dict) for each in wanted):
         length = "jsonb_array_length(v #> %s::text[])"
         shape = f"CASE jsonb_typeof(v #> %s::text[]) WHEN 'array' THEN {length} END = %s"
         inner = (_matches([*path, str(place)], each) for place, each in enumerate(wanted))

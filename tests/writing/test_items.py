@@ -1,7 +1,10 @@
 """Items in the lifecycle. tests/client holds their searches to LangGraph's own store."""
 
+import re
+
 import pytest
 from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from memories import limits
 from memories.models import Namespace
@@ -118,3 +121,31 @@ def test_text_is_ordered_and_what_cannot_be_compared_is_left_out(api):
 @pytest.mark.parametrize("test", [{"$in": [1]}, {"$gt": None}, {"$gt": 1, "other": 2}])
 def test_an_unknown_test_is_refused(api, test):
     assert api.refused(422, "POST", "items/search", {"filter": {"n": test}}).startswith("filter: ")
+
+
+def test_a_filter_reads_each_item_once_though_the_statistics_know_of_none(api):
+    numbers = list(range(200))
+    items = [
+        {"path": PATH, "key": str(n), "value": {"list": [n, *numbers], "in": [{"n": n, "m": 1}]}}
+        for n in range(30)
+    ]
+    api.ok("POST", "items/write", {"put": [{**item, "index": False} for item in items]})
+    with CaptureQueriesContext(connection) as log:
+        assert keys(api, prefix=PATH, filter={"list": [7, *numbers], "in": [{"n": 7}]}) == ["7"]
+    [statement] = [query["sql"] for query in log if "::jsonb" in query["sql"]]
+    with connection.cursor() as cursor:
+        cursor.execute(f"EXPLAIN (ANALYZE) {statement}")
+        loops = re.findall(r"loops=(\d+)", str(cursor.fetchall()))
+    assert max(map(int, loops)) <= len(items)
+
+
+def test_the_pages_of_a_ranked_search_hold_each_item_once(api):
+    drinks = ["tea", "coffee", "juice", "water", "wine", "milk", "soda"]
+    items = [
+        {"path": PATH, "key": str(n), "value": {"note": f"Guest {n} drinks {drinks[n % 7]}"}}
+        for n in range(70)
+    ]
+    api.ok("POST", "items/write", {"put": items})
+    pages = [keys(api, query="Who drinks tea?", limit=20, offset=n) for n in range(0, 80, 20)]
+    assert sorted(int(key) for page in pages for key in page) == list(range(70))
+    assert {int(key) % 7 for key in pages[0][:10]} == {0}
