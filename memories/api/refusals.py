@@ -31,6 +31,8 @@ def refusal_for(error: BaseException) -> Refusal | None:
     if isinstance(error, OperationalError | InterfaceError):
         # The message may quote the data, so only its kind is logged.
         logger.warning("The database failed: %s", type(error.__cause__ or error).__name__)
+        if isinstance(error.__cause__, postgres.QueryCanceled):
+            return Unavailable("The database took too long. Ask for less, or try again later.")
         if isinstance(error.__cause__, postgres.DiskFull) or _embedded_disk_is_full():
             return Unavailable("The database's disk is full. Free some space, then try again.")
         return Unavailable("The database is unavailable. Try again shortly.")

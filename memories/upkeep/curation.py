@@ -6,7 +6,7 @@ from django.apps import apps
 from django.db import DatabaseError, connection
 from django.db.models import Q
 
-from memories import db
+from memories import db, fair_use
 from memories.access import Caller
 from memories.errors import Unavailable
 from memories.index import hnsw
@@ -15,6 +15,9 @@ from memories.models.memory import lapsed
 from memories.rules import decay
 from memories.vocabulary import ArchiveReason, Role, State
 from memories.writing import lifecycle
+
+# A vacuum may rebuild the vector index, which takes far longer than any other request.
+VACUUM_SECS = 6 * 3_600
 
 
 def prune(
@@ -50,7 +53,11 @@ def vacuum(*, by: Caller) -> None:
     models = apps.get_app_config("memories").get_models()
     tables = sorted({model._meta.db_table for model in models if model is not Passage})
     try:
-        with db.alone(hnsw.MAINTENANCE), connection.cursor() as cursor:
+        with (
+            fair_use.statement_limit(VACUUM_SECS),
+            db.alone(hnsw.MAINTENANCE),
+            connection.cursor() as cursor,
+        ):
             hnsw.vacuum()
             # Truncating a table's empty end would lock out its readers.
             cursor.execute(f"VACUUM (ANALYZE, TRUNCATE false) {', '.join(tables)}")

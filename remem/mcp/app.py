@@ -31,6 +31,7 @@ class Admission(NamedTuple):
     # The name of the set of tools that the URL asks for.
     tools: str
     lane: pool.Lane
+    client: str
 
 
 def build() -> Starlette:
@@ -74,7 +75,8 @@ class Gate:
             assert refusal
             response = JSONResponse(refusal.body(), refusal.status, headers_for(refusal))
             return await response(scope, receive, send)
-        scope["remem.admitted"] = Admission(caller, tools, pool.current_lane.get())
+        lane, client = pool.current_lane.get(), pool.current_client.get()
+        scope["remem.admitted"] = Admission(caller, tools, lane, client)
         self.wanted.set()
         transport = await asyncio.shield(self.transport)
         await transport(scope, body.replay(BytesIO(content), receive), send)

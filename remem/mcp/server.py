@@ -53,7 +53,7 @@ def _admission(context: Context) -> Admission:
 
 
 async def list_tools(context: Context, params: object) -> types.ListToolsResult:
-    caller, tools, _ = _admission(context)
+    caller, tools, *_ = _admission(context)
     return types.ListToolsResult(
         tools=[
             types.Tool.model_validate(tool.listing(name))
@@ -116,9 +116,10 @@ async def read_resource(
 
 async def _run(context: Context, tool: Tool, given: Mapping[str, Any]) -> str:
     # The SDK may call us in a task of its own, which lacks the request's context variables.
-    caller, _, lane = _admission(context)
+    caller, _, lane, client = _admission(context)
     logs.request_id.set(caller.cause_id)
     pool.current_lane.set(pool.BULK if tool.slow else lane)
+    pool.current_client.set(client)
     try:
         return await pool.run_in_pool(lambda: jsontext.dumps(tool.call(given, caller)).decode())
     except (OperationalError, InterfaceError) as error:

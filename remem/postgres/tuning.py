@@ -23,7 +23,7 @@ def settings(config: Config) -> dict[str, object]:
     return {
         "listen_addresses": "",
         "unix_socket_permissions": "0700",
-        "max_connections": max(100, config.workers * (config.threads + 12) + 40),
+        "max_connections": max(100, config.workers * (config.threads + 14) + 40),
         "timezone": "UTC",
         "log_timezone": "UTC",
         "shared_buffers": f"{min(max(memory // 8, 32), 8192)}MB",

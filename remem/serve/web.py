@@ -2,6 +2,7 @@
 
 import shutil
 import socket
+import sys
 from functools import partial
 from pathlib import Path
 
@@ -9,6 +10,9 @@ from remem.config import Config
 from remem.serve.supervisor import Child, forks
 
 DRAIN_SECS = 10
+# How long a thread waits for one that runs Python, each time that it returns from the database or
+# from numpy. A recall does so dozens of times, so Python's 5 ms would add up.
+SWITCH_SECS = 0.0005
 KEEP_ALIVE_SECS = 75  # longer than the usual proxies', so that it is they who hang up
 
 
@@ -42,6 +46,7 @@ class WebHalf:
         from remem.web import metrics
         from remem.web.protocol import BoundedProtocol
 
+        sys.setswitchinterval(SWITCH_SECS)
         metrics.share(self.metrics_folder, str(index))
         options = uvicorn.Config(
             asgi.build(),

@@ -15,7 +15,7 @@ from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
 from starlette.types import Message, Receive, Scope, Send
 
 from remem.pieces import gathered
-from remem.web.pool import current_lane
+from remem.web import pool
 
 PIECE_BYTES = 64 * 1024
 # A download holds a thread and a snapshot, so a reader that has stopped must be dropped.
@@ -48,7 +48,7 @@ class Bridge:
             finally:
                 response.close()
 
-        for message in await current_lane.get().run(respond):
+        for message in await pool.run(respond):
             await send(message)
 
 

@@ -4,10 +4,11 @@ import logging
 import time
 from tempfile import SpooledTemporaryFile
 
-from starlette.datastructures import MutableHeaders
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from memories.auth import keys
 from memories.errors import Refusal
 from remem import logs
 from remem.web import body, metrics, pool
@@ -50,12 +51,20 @@ class Front:
     async def dispatch(self, scope: Scope, receive: Receive, send: Send) -> None:
         with SpooledTemporaryFile(body.IN_MEMORY_BYTES) as file:
             size = await body.read_into(file, scope, receive)
-            pool.current_lane.set(pool.lane_for(scope["path"], size))
+            pool.current_lane.set(pool.lane_for(scope["method"], scope["path"], size))
+            pool.current_client.set(client_of(scope))
             if scope["path"] in ("/mcp", "/mcp/"):
                 scope["path"] = scope["remem.route"] = "/mcp"
                 await self.mcp(scope, body.replay(file, receive), send)
             else:
                 await self.django.serve(scope, file, size, receive, send)
+
+
+def client_of(scope: Scope) -> str:
+    """Whose turn a request uses: that of its key, valid or not, or else that of its address."""
+    headers = Headers(scope=scope)
+    secret = keys.secret_in(headers.get("authorization"), headers.get("x-api-key"))
+    return f"key {secret}" if secret else f"address {(scope.get('client') or [''])[0]}"
 
 
 def record(scope: Scope, status: int, seconds: float) -> None:

@@ -3,17 +3,18 @@
 import os
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import astuple, replace
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from memories import fair_use
 from memories.embedding.embedders.base import Embedder, ModelConfig, centroid
 from memories.embedding.embedders.files import SAFETENSORS, TOKENIZER, ModelFiles, Pinned
 from memories.embedding.embedders.recipe import POOLING_FILE, PROMPTS_FILE, Recipe
@@ -44,15 +45,16 @@ PINNED = {
 }
 
 PASSAGE_TOKENS = 128
-# More passages than this at once are no turn of a chat, for which someone waits.
+# More passages than this in one call are a bulk load, which gives way to other work.
 BULK = 64
+NICENESS = 10
 
 
 class LocalEmbedder(Embedder):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__(config)
         model = config.model or config.name
-        # In release 0.1.0, that name could only mean a folder.
+        # A folder of that name comes first.
         is_folder = model == MULTILINGUAL and Path(model, TOKENIZER).is_file()
         self._pinned = None if is_folder else PINNED.get(model)
         self._every_script = self._pinned is PINNED[MULTILINGUAL]
@@ -70,13 +72,8 @@ class LocalEmbedder(Embedder):
         self._model()
 
     def embed_query(self, text: str) -> Embedding:
-        model = self._model()
-        prefix = self.recipe.query_prefix
-        parts = [
-            encoded
-            for passage in passages.to_embed(text, PASSAGE_TOKENS)
-            for encoded in model.encode(prefix, passage)
-        ]
+        encoded = self._encode(self.recipe.query_prefix, passages.to_embed(text, PASSAGE_TOKENS))
+        parts = list(chain(*encoded))
         own = parts[0].words, parts[0].word_vectors
         words, tokens = late_interaction.pack_query(
             *(as_terms(*own) if self._every_script else own)
@@ -87,15 +84,24 @@ class LocalEmbedder(Embedder):
         return replace(asked, all_words=tuple(parts[0].words), word_vectors=parts[0].word_vectors)
 
     def embed_documents(self, texts: Sequence[str]) -> list[Embedding]:
-        model = self._model()
         split = [passages.to_embed(text, PASSAGE_TOKENS) for text in texts]
-        work = [passage for text in split for passage in text]
-        encode = partial(model.encode, self.recipe.passage_prefix)
+        encoded = iter(self._encode(self.recipe.passage_prefix, list(chain(*split))))
+        return [_embedding(list(chain(*islice(encoded, len(text))))) for text in split]
+
+    def _encode(self, prefix: str, work: list[str]) -> list[list["Encoded"]]:
+        """Several passages get threads of their own, so that nobody waits behind a large batch."""
+        model = self._model()
         if len(work) <= 1:
-            return _gathered(split, map(encode, work))
-        # Threads of its own, so that no other caller waits in line behind a large batch.
-        with ThreadPoolExecutor(cores(), "embed", _give_way if len(work) > BULK else None) as pool:
-            return _gathered(split, pool.map(encode, work))
+            return [model.encode(prefix, passage) for passage in work]
+        client_is_busy = fair_use.client_is_busy.get()
+
+        def encode(passage: str) -> list["Encoded"]:
+            if len(work) > BULK or client_is_busy():
+                _give_way()
+            return model.encode(prefix, passage)
+
+        with ThreadPoolExecutor(cores(), "embed") as pool:
+            return list(pool.map(encode, work))
 
     @cached_property
     def recipe(self) -> Recipe:
@@ -122,15 +128,11 @@ class LocalEmbedder(Embedder):
 
 
 def _give_way() -> None:
-    """Let recalls have the cores before a bulk load. Only Linux gives a thread its own priority."""
+    """Lower this thread's priority for good. Only Linux gives a thread a priority of its own."""
     if sys.platform == "linux":
         with suppress(OSError):
-            os.nice(10)
-
-
-def _gathered(texts: list[list[str]], encoded: Iterator[list["Encoded"]]) -> list[Embedding]:
-    """One embedding for each text, from the results for all their passages in order."""
-    return [_embedding(list(chain(*islice(encoded, len(text))))) for text in texts]
+            usual = os.getpriority(os.PRIO_PROCESS, os.getpid())
+            os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), usual + NICENESS)
 
 
 def _embedding(parts: list["Encoded"]) -> Embedding:

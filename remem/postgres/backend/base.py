@@ -1,10 +1,13 @@
 import select
 import time
+from collections.abc import Generator
 from typing import Any, ClassVar
 
 import psycopg
 from django.db.backends.postgresql import base
 from psycopg.pq import ExecStatus
+
+from memories import fair_use
 
 # A connection that answered this recently is taken to be good, unless its peer has hung up.
 TRUST_SECS = 1.0
@@ -12,6 +15,32 @@ PING_SECS = 3.0
 # After an attempt to connect has timed out, others fail at once for this long. Otherwise each
 # waiting request would sit out a timeout of its own, one after the other.
 PAUSE_SECS = 2.0
+CANCEL_SECS = 5.0
+
+
+class LimitedConnection(psycopg.Connection[Any]):
+    """Cancels a statement that runs past the limit of its request.
+
+    Postgres's own `statement_timeout` would cost a round trip for each change, and behind PgBouncer
+    it would stay on a server connection that a task gets next. PgBouncer does pass on a cancel.
+    """
+
+    def wait(self, gen: Any, *args: Any, **kwargs: Any) -> Any:
+        seconds = fair_use.statement_secs.get()
+        return super().wait(self.watched(gen, seconds) if seconds else gen, *args, **kwargs)
+
+    def watched(self, steps: Any, seconds: float) -> Generator[Any, Any, Any]:
+        """psycopg resumes `steps` whenever the socket is ready, and at least every 0.1 seconds."""
+        deadline, ready = time.monotonic() + seconds, None
+        try:
+            while True:
+                ready = yield steps.send(ready)
+                if time.monotonic() > deadline:
+                    # A cancel can get lost, so it is repeated.
+                    deadline = time.monotonic() + CANCEL_SECS
+                    self.cancel_safe(timeout=CANCEL_SECS)
+        except StopIteration as finished:
+            return finished.value
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
@@ -22,10 +51,12 @@ class DatabaseWrapper(base.DatabaseWrapper):
         if time.monotonic() < self.paused_until.get(self.alias, 0):
             raise psycopg.OperationalError("the database has just failed to answer")
         try:
-            return super().get_new_connection(conn_params)
+            connection = super().get_new_connection(conn_params)
         except psycopg.errors.ConnectionTimeout:
             self.paused_until[self.alias] = time.monotonic() + PAUSE_SECS
             raise
+        connection.__class__ = LimitedConnection  # Django has no setting for the class
+        return connection
 
     def is_usable(self) -> bool:
         if self.connection is None or self.connection.closed:
