@@ -102,6 +102,11 @@ class Caller:
                 return private[0]
         return self.actor
 
+    @property
+    def profile_namespace(self) -> str:
+        """Whose binding picks its profile if it names no namespace. End users share their app's."""
+        return replace(self, user_id=None).home if self.user_id is not None else self.home
+
     def may(self, role: Role) -> bool:
         # An admin's routes, such as the backup, span all users.
         if role == Role.ADMIN and self.user_id is not None:

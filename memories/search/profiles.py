@@ -41,13 +41,11 @@ def for_feedback(namespace: str, by: Caller) -> Profile:
     """The profile that the caller's latest recall of this namespace used, or else would use."""
     last = LastRecall.objects.filter(actor=by.actor, namespace=namespace)
     bound = Binding.objects.filter(actor=by.actor)
+    nearest = [namespace, by.profile_namespace] if namespace in by.usual else [namespace]
     names = [
         Value(by.profile or settings.REMEM_RECALL_PROFILE or ""),
         Subquery(last.values("profile")),
-        *(
-            Subquery(bound.filter(namespace=name).values("profile"))
-            for name in ([namespace, by.home] if namespace in by.usual else [namespace])
-        ),
+        *(Subquery(bound.filter(namespace=name).values("profile")) for name in nearest),
         Value(GLOBAL),
     ]
     rank = Case(*(When(name=name, then=place) for place, name in enumerate(names)))

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from typing import Any, Protocol
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, Q, QuerySet
 
 from memories.access import EVERYTHING, Caller, is_pattern
 from memories.filters import Filters
@@ -54,7 +54,7 @@ def new(
 def owner(filters: Filters, by: Caller) -> str:
     """The namespace whose readers may see the record of this call."""
     named = [name for name in filters.namespace if not is_pattern(name)]
-    return by.scope or (named[0] if named else by.home)
+    return named[0] if named and not by.is_bound else by.home
 
 
 def kept(now: datetime) -> QuerySet[Recall]:
@@ -72,8 +72,13 @@ def listed(
     now: datetime,
 ) -> QuerySet[Recall]:
     """The records within the caller's grants, or on a bound connection those of its namespace."""
-    found = kept(now).filter(by.reading(namespace or [by.scope or EVERYTHING]))
+    found = kept(now).filter(by.reading(namespace or [by.home if by.is_bound else EVERYTHING]))
+    if by.user_id is not None:
+        # A user may read a granted namespace's memories, but not what others were given from it.
+        found = found.filter(namespace=by.home)
     if memory_id:
+        hidden = Memory.objects.filter(pk=memory_id).exclude(by.reading([EVERYTHING]))
+        found = found.exclude(Exists(hidden))
         found = found.filter(memories__contains=[{"id": str(memory_id)}])
     if thread_id:
         found = found.filter(thread_id=thread_id)
@@ -86,8 +91,8 @@ def hide_ungranted(records: Iterable[Recall], by: Caller) -> None:
     """Drop from these records the memories that the caller may not know of."""
     mixed = [record for record in records if not all(map(by.reaches, record.other_namespaces))]
     ids = [entry["id"] for record in mixed for entry in record.memories]
-    visible = Memory.objects.visible_to(by).filter(pk__in=ids).values_list("id", flat=True)
-    allowed = set(map(str, visible))
+    readable = Memory.objects.filter(by.reading([EVERYTHING]), pk__in=ids)
+    allowed = set(map(str, readable.values_list("id", flat=True)))
     for record in mixed:
         record.memories = [entry for entry in record.memories if entry["id"] in allowed]
 

@@ -114,7 +114,7 @@ class Opening:
         self.filtered = filtered_by(filters, self.names, as_of, now)
         named = [name for name in filters.namespace if not is_pattern(name)]
         params = {
-            **profiles.choice(by.actor, named[0] if named else by.home, by.profile),
+            **profiles.choice(by.actor, named[0] if named else by.profile_namespace, by.profile),
             **postings.params(terms or ()),
             "names": self.names,
             "model": model,

@@ -6,7 +6,7 @@ from memories.access import NAME, NAME_RULE, NOT_A_USER, Caller
 from memories.changes.change import changing
 from memories.changes.selection import Selection
 from memories.errors import Invalid
-from memories.models import Memory, Namespace
+from memories.models import LastRecall, Memory, Namespace
 from memories.reading import counts
 from memories.reading.counts import Counts as Counts
 from memories.search import records
@@ -44,5 +44,6 @@ def erase(
     records.erase_namespace(name)
     with changing([name], by=by, now=now):
         if not memories.exists():
+            LastRecall.objects.filter(namespace=name).delete()
             Namespace.objects.filter(name=name).delete()
     return erased

@@ -12,6 +12,7 @@ from memories.changes.change import changing
 from memories.changes.selection import Selection
 from memories.models import Memory, Namespace
 from memories.reading import counts
+from memories.search import records
 from memories.vocabulary import Role
 from memories.writing import deletion, lifecycle
 
@@ -82,5 +83,6 @@ def _remove_if_empty(namespace: str, by: Caller, now: datetime) -> bool:
         for model in apps.get_app_config("memories").get_models():
             if any(f.name == "namespace" and isinstance(f, TextField) for f in model._meta.fields):
                 model._default_manager.filter(namespace=namespace).delete()
+        records.erase_namespace(namespace)
         Namespace.objects.filter(name=namespace).delete()
     return True
