@@ -1,13 +1,16 @@
-"""One transaction that changes memories: its locks, its history, and what follows its commit.
+"""One transaction that changes memories: its locks, its history, and the search index.
 
 Every such transaction first locks the namespaces that it changes, all at once and in order of
 name. That one rule keeps keys and entities unique and rules out deadlocks among our own
 transactions. Whatever writes a memory without it (a fetch, decay) takes a single row, or skips
 the rows that are locked.
+
+Within it, read memories with `take`, set their attributes, and `save` them. The change writes the
+fields that differ and updates the index to match, so callers never touch the index.
 """
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -22,12 +25,19 @@ from memories import db
 from memories.access import Caller
 from memories.embedding import registry
 from memories.embedding.embeddings import Embeddings
+from memories.index import indexing
 from memories.models import Event, Memory, MemoryQuerySet
 from memories.models.memory import no_such_memory
-from memories.vocabulary import EventType, Role
+from memories.vocabulary import EventType, Role, State
 
 BATCH = 500
 ATTEMPTS = 4
+
+COLUMNS = [column.attname for column in Memory._meta.concrete_fields]
+# A change to one of these needs new vectors, or a new place among a thread's turns.
+NEEDS_NEW_ENTRY = {"content", "silent", "thread_id", "archived_at"}
+# A change to one of these needs only new terms and ranking columns.
+NEEDS_REFRESH = {"tags", "key", "author", "created_at", "reworded_at"}
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -45,16 +55,72 @@ class Change:
     touched: set[str | None] = field(default_factory=set)
     # Vectors taken out of an HNSW index, by model.
     churn: Counter[int] = field(default_factory=Counter)
+    # The `seq` of each memory that was inserted, saved or deleted, by namespace id.
+    changed: defaultdict[int, set[int]] = field(default_factory=lambda: defaultdict(set))
+    # Each instance with the values that it was read or last saved with. The key is its `id()`,
+    # since two instances of one row are equal.
+    _stored: dict[int, tuple[Memory, dict[str, Any]]] = field(default_factory=dict)
+    # Within `indexing_together`: the saved memories, each with the fields that changed.
+    _unindexed: dict[int, tuple[Memory, set[str]]] | None = None
 
     def take(self, memories: MemoryQuerySet) -> list[Memory]:
         """Lock and read those of `memories` that lie in the locked namespaces."""
         within = memories.filter(namespace__in=self.namespaces)
-        return list(within.select_for_update(no_key=True, of=["self"]).order_by("seq"))
+        taken = list(within.select_for_update(no_key=True, of=["self"]).order_by("seq"))
+        self._note_stored(taken)
+        return taken
 
     def take_one(self, memories: MemoryQuerySet, memory_id: UUID, field: str = "id") -> Memory:
         for memory in self.take(memories.filter(pk=memory_id)):
             return memory
         raise no_such_memory(memory_id, field)
+
+    def reread(self, memory: Memory) -> None:
+        """Use this where another instance of its row may have been saved since it was taken."""
+        memory.refresh_from_db()
+        self._note_stored([memory])
+
+    def insert(self, memories: Sequence[Memory]) -> None:
+        if not memories:
+            return
+        with db.pipeline():
+            db.insert(memories)
+            indexing.add(self, [memory for memory in memories if memory.state != State.ARCHIVED])
+        self._note_stored(memories)
+        self._note_changed(memories)
+
+    def save(self, memories: Iterable[Memory], *, even_without_vectors: bool = False) -> None:
+        """Write what has changed in memories that were taken or inserted, and update the index.
+
+        With `even_without_vectors`, new text is saved while the embedder is down too.
+        """
+        groups: dict[frozenset[str], list[Memory]] = defaultdict(list)
+        for memory in memories:
+            if names := self._changed_fields(memory):
+                groups[names].append(memory)
+                self._note_stored([memory])
+        saved = {} if self._unindexed is None else self._unindexed
+        for names, group in groups.items():
+            db.update(group, names)
+            self._note_changed(group)
+            for memory in group if names & {"state", *NEEDS_NEW_ENTRY, *NEEDS_REFRESH} else ():
+                _, earlier = saved.get(memory.seq, (memory, set()))
+                saved[memory.seq] = memory, earlier | names
+        if self._unindexed is None:
+            self._update_index(saved.values(), even_without_vectors)
+
+    def delete(self, memories: Sequence[Memory]) -> None:
+        indexing.remove(self, memories)
+        Memory.objects.filter(pk__in=[memory.id for memory in memories]).only("id").delete()
+        self._note_changed(memories)
+
+    @contextmanager
+    def indexing_together(self) -> Iterator[None]:
+        """Index all that is saved in this block at its end, in one batch and in order of `seq`."""
+        self._unindexed = saved = {}
+        yield
+        self._unindexed = None
+        self._update_index(saved.values())
 
     def record(
         self, memory: Memory, type: EventType, reason: str = "", old: dict[str, Any] | None = None
@@ -73,6 +139,40 @@ class Change:
             )
         )
 
+    def _note_stored(self, memories: Iterable[Memory]) -> None:
+        for memory in memories:
+            self._stored[id(memory)] = memory, dict(vars(memory))
+
+    def _note_changed(self, memories: Iterable[Memory]) -> None:
+        for memory in memories:
+            self.changed[self.namespaces[memory.namespace]].add(memory.seq)
+
+    def _changed_fields(self, memory: Memory) -> frozenset[str]:
+        old, new = self._stored[id(memory)][1], vars(memory)
+        assigned = (name for name in COLUMNS if new[name] is not old[name])
+        # Python holds that {"a": 1} == {"a": True}, and JSON doesn't.
+        return frozenset(n for n in assigned if new[n] != old[n] or isinstance(new[n], dict))
+
+    def _update_index(
+        self, saved: Iterable[tuple[Memory, set[str]]], even_without_vectors: bool = False
+    ) -> None:
+        archived, replaced, refreshed = [], [], []
+        for memory, names in saved:
+            if memory.state == State.ARCHIVED:
+                archived.append(memory)
+            elif names & NEEDS_NEW_ENTRY:
+                replaced.append(memory)
+            else:
+                if "state" in names and memory.state == State.SUPERSEDED:
+                    indexing.retire(memory)
+                if names & NEEDS_REFRESH:
+                    refreshed.append(memory)
+        indexing.remove(self, archived)
+        if replaced:
+            indexing.replace(self, replaced, even_without_vectors=even_without_vectors)
+        if refreshed:
+            indexing.refresh(self, refreshed)
+
 
 @contextmanager
 def changing(
@@ -84,12 +184,18 @@ def changing(
     for name in names:
         by.require_namespace(name)
     with transaction.atomic():
-        locked = {name: db.rows(db.sql("lock_namespace"), {"name": name})[0][0] for name in names}
+        locked = {name: _lock_namespace(name, by) for name in names}
         change = Change(by, now, embeddings or Embeddings(), locked)
         yield change
         db.insert(change.events)
         if change.touched:
             transaction.on_commit(partial(_mark_for_warming, change))
+
+
+def _lock_namespace(name: str, by: Caller) -> int:
+    """Returns its id. A caller bound to an end user can lock only that user's namespace."""
+    [(namespace_id,)] = db.rows(db.sql("lock_namespace"), {"name": name, "user_id": by.user_id})
+    return int(namespace_id)
 
 
 def _mark_for_warming(change: Change) -> None:

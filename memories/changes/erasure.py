@@ -10,7 +10,6 @@ from django.db.models import F, OuterRef, Q, Subquery
 from memories.changes import erasure_cleanup, links, succession, transitions
 from memories.changes.change import Change
 from memories.changes.selection import in_parts, seqs_of
-from memories.index import indexing
 from memories.models import Connection, Event, Memory, MemoryQuerySet
 from memories.vocabulary import ArchiveReason, EventType
 
@@ -52,9 +51,8 @@ def erase(
 
     erasure_cleanup.leave_entities(change, doomed)
     erasure_cleanup.leave_questions(doomed)
-    indexing.remove(change, list(doomed.values()))
     links.drop(Connection.objects.filter(Q(source__in=ids) | Q(target__in=ids)))
-    rows.only("id").delete()
+    change.delete(list(doomed.values()))
 
     Event.objects.filter(memory_id__in=ids).delete()
     change.events[:] = [event for event in change.events if event.memory_id not in doomed]

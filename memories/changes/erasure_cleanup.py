@@ -7,13 +7,11 @@ from uuid import UUID
 
 from django.db.models import Exists, OuterRef
 
-from memories import db
 from memories.changes import links
 from memories.changes.change import Change
-from memories.index import indexing
 from memories.models import Connection, Event, Feedback, Memory, Question
 from memories.text.terms import document_terms
-from memories.vocabulary import EventType, Relationship, State
+from memories.vocabulary import EventType, Relationship
 
 DESCRIPTION_ERASED = "the memory that described it was erased"
 MENTIONS = Connection.objects.filter(relationship_type=Relationship.REFERENCES)
@@ -57,11 +55,9 @@ def _redescribe(change: Change, entity: Memory, description: str, instead: str |
         event.save(update_fields=["old"])
     if (content := rewritten(entity.content)) != entity.content:
         entity.content, entity.reworded_at = content, change.now
-        db.update([entity], ["content", "reworded_at"])
+        change.save([entity], even_without_vectors=True)
         change.record(entity, EventType.EDITED, DESCRIPTION_ERASED)
         links.forget_similarities(entity)
-        if entity.state != State.ARCHIVED:
-            indexing.replace(change, entity, even_without_vectors=True)
 
 
 def leave_questions(doomed: Mapping[UUID, Memory]) -> None:

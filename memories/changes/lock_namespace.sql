@@ -1,9 +1,12 @@
 -- The upsert alone would do, but it draws an id even when it inserts nothing, and they'd run out.
 WITH found AS (
-    UPDATE remem_namespace SET stamp = random() * 2 ^ 52 WHERE name = %(name)s RETURNING id
+    UPDATE remem_namespace
+    SET stamp = random() * 2 ^ 52, user_id = coalesce(user_id, %(user_id)s)
+    WHERE name = %(name)s
+    RETURNING id
 ), made AS (
-    INSERT INTO remem_namespace (name, stamp)
-    SELECT %(name)s, random() * 2 ^ 52 WHERE NOT EXISTS (SELECT FROM found)
+    INSERT INTO remem_namespace (name, user_id, stamp)
+    SELECT %(name)s, %(user_id)s, random() * 2 ^ 52 WHERE NOT EXISTS (SELECT FROM found)
     ON CONFLICT (name) DO UPDATE SET stamp = excluded.stamp
     RETURNING id
 )

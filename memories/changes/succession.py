@@ -9,7 +9,6 @@ from uuid import UUID
 
 from django.db.models import F, Q
 
-from memories import db
 from memories.changes.change import Change
 from memories.models import Memory, MemoryQuerySet
 from memories.vocabulary import State
@@ -57,7 +56,7 @@ def end(change: Change, memories: MemoryQuerySet, at: datetime) -> None:
         seen.update(later)
         for memory in later:
             memory.superseded_at = max(at, memory.created_at)
-        db.update(later, ["superseded_at"])
+        change.save(later)
         memories = Memory.objects.filter(superseded_by__in=[memory.id for memory in later])
 
 
@@ -85,7 +84,7 @@ def join(change: Change, memory: Memory) -> list[Memory]:
         value.superseded_at = max(value.created_at, min(value.superseded_at or until, until))
         if value.superseded_at > value.created_at:
             until = value.created_at
-    db.update(list(past.values()), ["superseded_at"])
+    change.save(past.values())
     return list(past.values())
 
 
@@ -101,5 +100,5 @@ def bypass(change: Change, doomed: dict[UUID, Memory]) -> list[Memory]:
         successor = ends.setdefault(path[-1], memory.id) if path[-1] in doomed else path[-1]
         if successor != memory.id:
             memory.superseded_by = successor
-    db.update(predecessors, ["superseded_by"])
+    change.save(predecessors)
     return predecessors

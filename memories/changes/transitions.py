@@ -6,17 +6,10 @@ from datetime import datetime, timedelta
 from memories import db
 from memories.changes import succession
 from memories.changes.change import Change
-from memories.index import indexing
 from memories.models import Memory
 from memories.models.memory import FULL_HEALTH
 from memories.rules import decay
 from memories.vocabulary import ArchiveReason, EventType, State, Tier
-
-FIELDS = (
-    *("state", "tier", "ttl", "expires_at", "entity", "keep_apart"),
-    *("importance", "decayed_until", "health", "charged_until"),
-    *("superseded_by", "superseded_at", "merged_into", "archived_at", "archive_reason"),
-)
 
 
 def promote(change: Change, memories: Sequence[Memory], reason: str) -> int:
@@ -26,7 +19,7 @@ def promote(change: Change, memories: Sequence[Memory], reason: str) -> int:
         memory.ttl = memory.expires_at = None
         memory.decayed_until = memory.charged_until = change.now
         change.record(memory, EventType.PROMOTED, reason)
-    db.update(short, FIELDS)
+    change.save(short)
     return len(short)
 
 
@@ -35,7 +28,7 @@ def demote(change: Change, memory: Memory) -> None:
         decay.catch_up(memory, change.now)
         memory.tier, memory.charged_until = Tier.SHORT, change.now
         change.record(memory, EventType.EDITED, old={"tier": Tier.LONG.value})
-        db.update([memory], FIELDS)
+        change.save([memory])
 
 
 def archive(
@@ -49,8 +42,7 @@ def archive(
         memory.state = State.ARCHIVED
         memory.archived_at, memory.archive_reason = change.now, reason
         change.record(memory, event, recorded_as or reason)
-    db.update(leaving, FIELDS)
-    indexing.remove(change, leaving)
+    change.save(leaving)
     return len(leaving)
 
 
@@ -68,8 +60,7 @@ def supersede(
     memory.entity = None
     change.record(memory, EventType.SUPERSEDED, f"by {successor.id}")
     if not memory._state.adding:
-        db.update([memory], FIELDS)
-        indexing.retire(memory)
+        change.save([memory])
 
 
 def holder_of(change: Change, namespace: str, key: str | None) -> Memory | None:
@@ -88,20 +79,19 @@ def holder_of(change: Change, namespace: str, key: str | None) -> Memory | None:
 def restore(change: Change, memories: Sequence[Memory]) -> int:
     """Bring back the archived and lapsed ones, so that no task takes them again at once."""
     returning = [memory for memory in memories if memory.is_archived(change.now)]
-    indexing.remove(change, [memory for memory in returning if memory.state != State.ARCHIVED])
-    rivalled = [m for m in returning if m.state == State.ARCHIVED and _may_have_rival(m)]
-    alone = set(returning).difference(rivalled)
-    for memory in alone:
-        _revive(change, memory)
-    db.update(list(alone), FIELDS)
-    # Newest first: of several that return to one key, that one gets it.
-    for memory in sorted(rivalled, key=lambda m: (m.created_at, m.seq), reverse=True):
-        _return_among_rivals(change, memory)
-    indexing.add(change, returning)
+    contested = [m for m in returning if m.state == State.ARCHIVED and _may_be_replaced(m)]
+    alone = set(returning).difference(contested)
+    with change.indexing_together():
+        for memory in alone:
+            _revive(change, memory)
+        change.save(alone)
+        # Newest first: of several that return to one key, that one gets it.
+        for memory in sorted(contested, key=lambda m: (m.created_at, m.seq), reverse=True):
+            _restore_among_other_values(change, memory)
     return len(returning)
 
 
-def _may_have_rival(memory: Memory) -> bool:
+def _may_be_replaced(memory: Memory) -> bool:
     return bool(memory.key or memory.superseded_by or memory.merged_into)
 
 
@@ -125,18 +115,16 @@ def _resume_ttl(memory: Memory, now: datetime) -> None:
         memory.ttl = memory.expires_at = None
 
 
-def _return_among_rivals(change: Change, memory: Memory) -> None:
+def _restore_among_other_values(change: Change, memory: Memory) -> None:
     """It returns superseded if its chain or its key has a value outside the archive."""
-    # Read anew, as those that returned before it may have moved these. A twin said what its
-    # survivor said, so whatever has replaced that one replaces it too.
-    links = Memory.objects.values_list("superseded_by", "superseded_at")
-    memory.superseded_by, until = links.get(pk=memory.id)
-    if (
-        memory.merged_into
-        and not until
-        and (survivor := links.filter(pk=memory.merged_into).first())
-    ):
-        memory.superseded_by, until = survivor
+    # A memory that was restored before it may have become its successor.
+    change.reread(memory)
+    until = memory.superseded_at
+    if memory.merged_into and not until:
+        # A twin said what its survivor said, so whatever has replaced that one replaces it too.
+        survivor = Memory.objects.filter(pk=memory.merged_into)
+        replaced = survivor.values_list("superseded_by", "superseded_at").first()
+        memory.superseded_by, until = replaced or (memory.superseded_by, None)
     chain = succession.successors(change, memory)
     if chain and chain[-1].has_lapsed(change.now):
         archive(change, chain[-1:], ArchiveReason.EXPIRED)
@@ -148,11 +136,11 @@ def _return_among_rivals(change: Change, memory: Memory) -> None:
     elif holder:
         supersede(change, memory, holder, min(until or holder.created_at, holder.created_at))
     succession.make_room(change, memory)
-    db.update([memory], FIELDS)
+    change.save([memory])
     if chain and (last := chain[-1]).state == State.ARCHIVED:
         # Should that one return too, it must find what has come back in its place.
         last.superseded_by, last.superseded_at = memory.id, max(last.created_at, memory.created_at)
-        db.update([last], ["superseded_by", "superseded_at"])
+        change.save([last])
         succession.end(change, Memory.objects.filter(superseded_by=last.id), memory.created_at)
     succession.end(change, Memory.objects.filter(superseded_by=memory.id), memory.created_at)
 
@@ -163,10 +151,6 @@ def next_seqs(count: int) -> list[int]:
 
 
 def insert(change: Change, memories: Sequence[Memory]) -> None:
-    if not memories:
-        return
-    with db.pipeline():
-        db.insert(memories)
-        indexing.add(change, memories)
+    change.insert(memories)
     for memory in memories:
         change.record(memory, EventType.CREATED, "flashbulb" if memory.flashbulb_until else "")

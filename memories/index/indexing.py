@@ -163,14 +163,16 @@ def remove(change: Indexing, memories: Sequence[Memory]) -> None:
         change.churn.update(dict(db.rows(db.sql("remove_vectors"), {"seqs": db.array(seqs)})))
 
 
-def replace(change: Indexing, memory: Memory, *, even_without_vectors: bool = False) -> None:
-    remove(change, [memory])
+def replace(
+    change: Indexing, memories: Sequence[Memory], *, even_without_vectors: bool = False
+) -> None:
+    remove(change, memories)
     try:
-        add(change, [memory])
+        add(change, memories)
     except EmbedderUnavailable:
         if not even_without_vectors:
             raise
-        _update_postings({}, _add_entries(change, [memory]))
+        _update_postings({}, _add_entries(change, memories))
         EmbeddingModel.objects.update(filling=True)
 
 

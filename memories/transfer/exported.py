@@ -8,7 +8,6 @@ from memories.access import Caller
 from memories.changes import succession, transitions
 from memories.changes.change import Change
 from memories.changes.transitions import next_seqs
-from memories.index import indexing
 from memories.models import Connection, Event, Item, Memory, Section
 from memories.models.connection import Discovery
 from memories.reading import threads
@@ -65,11 +64,10 @@ def add_memories(change: Change, records: list[Values]) -> None:
     _share_keys(change, memories)
     _share_entities(memories)
 
-    db.insert(memories)
+    change.insert(memories)
     db.insert([Section(**_owner(r), **r["section"]) for r in records if "section" in r])
     db.insert([_item(record) for record in records if "item" in record])
     _fit_among_stored_values(change, memories)
-    indexing.add(change, [memory for memory in memories if memory.state != State.ARCHIVED])
     # The export holds their discovered connections.
     Discovery.objects.filter(seq__in=[memory.seq for memory in memories]).delete()
     change.touched.update(memory.embedding_model for memory in memories)
@@ -147,12 +145,10 @@ def _fit_among_stored_values(change: Change, memories: list[Memory]) -> None:
     """The file and the store may each have their own past for a key."""
     keyed = [memory for memory in memories if memory.key and memory.state != State.ARCHIVED]
     for memory in keyed:
-        # Read anew, as making room for another may have ended this one sooner.
-        memory.refresh_from_db(fields=["superseded_at"])
-        until = memory.superseded_at
+        # Making room for another may have ended this one sooner.
+        change.reread(memory)
         succession.make_room(change, memory)
-        if memory.superseded_at != until:
-            db.update([memory], ["superseded_at"])
+        change.save([memory])
 
 
 def follow_successions(change: Change, records: list[Values]) -> None:

@@ -143,7 +143,9 @@ def add_entities(change: Change, records: list[Values]) -> None:
     for namespace, named in by_namespace.items():
         wanted = entities.Extraction.of({"entities": named}).entities
         made = entities.ensure(change, namespace, wanted)
-        Memory.objects.filter(pk__in=[m.id for m in made.values()]).update(auto_forget=False)
         for record in named:
-            if own := {name: record[name] for name in ENTITY_FIELDS if name in record}:
-                Memory.objects.filter(pk=made[entity_key(record["name"])].id).update(**own)
+            entity = made[entity_key(record["name"])]
+            entity.auto_forget = False
+            for name in record.keys() & ENTITY_FIELDS:
+                setattr(entity, name, record[name])
+        change.save(made.values())

@@ -8,13 +8,11 @@ from hashlib import sha256
 from typing import Any
 from uuid import UUID
 
-from memories import db
 from memories.access import Caller
 from memories.changes import links, succession, transitions
 from memories.changes.change import Change, changing_one, retried
 from memories.embedding.embeddings import Embeddings
 from memories.errors import Conflict, Invalid
-from memories.index import indexing
 from memories.models import Item, Memory, MemoryQuerySet
 from memories.rules import decay
 from memories.text import messages
@@ -27,9 +25,7 @@ EDITABLE = (
     *("importance", "salience", "decay_factor", "health", "emotional_valence", "arousal"),
     *("pinned", "auto_forget", "ttl"),
 )
-INDEXED = {"content", "author", "thread_id"}
 REWORDED = "the message was reworded"
-CLOCKS = ("importance", "decayed_until", "charged_until", "expires_at", "updated_at")
 
 
 class Stale(Conflict):
@@ -113,7 +109,7 @@ def _take_over(change: Change, memory: Memory, values: Mapping[str, Any]) -> Non
         for value in keyed:
             value.key = memory.key
             change.record(value, EventType.EDITED, f"joined with {old.id}", {"key": None})
-        db.update(keyed, ["key"])
+        change.save(keyed)
 
 
 def update_all(
@@ -155,21 +151,15 @@ def edit(change: Change, memory: Memory, values: Mapping[str, Any]) -> bool:
         setattr(memory, name, value)
     if "content" in changed:
         memory.reworded_at = now
-        changed.add("reworded_at")
     if "ttl" in values:
         memory.expires_at = now + timedelta(seconds=memory.ttl) if memory.ttl else None
     memory.charged_until = now
     if changed:
         memory.updated_at = now
         change.record(memory, EventType.EDITED, REWORDED if "message" in changed else "", old)
-    db.update([memory], {*changed, *CLOCKS})
-
     if "content" in changed:
         links.forget_similarities(memory)
-    if changed & INDEXED and memory.state != State.ARCHIVED:
-        indexing.replace(change, memory)
-    elif "tags" in changed:
-        indexing.refresh(change, [memory])
+    change.save([memory])
     return bool(changed)
 
 

@@ -10,7 +10,6 @@ from memories.access import Caller
 from memories.changes import erasure, links, transitions
 from memories.changes.change import Change, changing, retried
 from memories.embedding.embeddings import Embeddings
-from memories.index import indexing
 from memories.models import Item, Memory
 from memories.search.items import Place, memories_of
 from memories.text.items import content_of, memory_key
@@ -106,11 +105,9 @@ def _put(change: Change, planned: Sequence[tuple[Put, Draft]]) -> None:
 
 def _replace(change: Change, again: Sequence[tuple[Memory, Draft]]) -> None:
     """The history doesn't keep the old text, or an item that is put often would fill it."""
-    reworded, fields = [], set[str]()
     for memory, draft in again:
         ttl = draft.given["ttl"]
         if (memory.content, memory.silent) != (draft.given["content"], draft.given["silent"]):
-            reworded.append(memory)
             links.forget_similarities(memory)
         values = {
             **draft.given,
@@ -124,8 +121,5 @@ def _replace(change: Change, again: Sequence[tuple[Memory, Draft]]) -> None:
         }
         for name, value in values.items():
             setattr(memory, name, value)
-        fields.update(values)
         change.record(memory, EventType.EDITED, PUT_AGAIN)
-    db.update([memory for memory, _ in again], fields)
-    indexing.remove(change, reworded)
-    indexing.add(change, reworded)
+    change.save(memory for memory, _ in again)

@@ -5,19 +5,16 @@ memories they changed.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 from uuid import UUID
 
-from django.db.models import Count, Max
-
-from memories.access import EVERYTHING, Caller
+from memories.access import Caller
 from memories.changes import erasure, transitions
 from memories.changes.change import Change, apply, batches, changing_one, retried
 from memories.embedding.embeddings import Embeddings
-from memories.errors import Forbidden, Invalid, NotFound
-from memories.filters import Filters
+from memories.errors import Invalid, NotFound
 from memories.models import Memory, MemoryQuerySet
 from memories.models.memory import no_such_memory
 from memories.rules import forecast
@@ -97,23 +94,6 @@ def archive_all(
 
 def erase_all(memories: MemoryQuerySet, reason: str, *, by: Caller, now: datetime) -> int:
     return in_batches(memories, partial(erasure.erase, reason=reason), by=by, now=now)
-
-
-def erase_matching(filters: Filters, *, dry_run: bool, by: Caller, now: datetime) -> int:
-    """Hard-delete what matches, in any state, and return how many did or would."""
-    by.require(Role.WRITE)
-    if not filters.conditions():
-        if not filters.namespace or EVERYTHING in filters.namespace:
-            raise Invalid.field("body", "Give at least one filter, such as key, tags or thread_id.")
-        if by.role != Role.ADMIN:
-            raise Forbidden("Erasing a whole namespace needs the role admin. Add another filter.")
-    if by.scope and not filters.namespace:
-        filters = replace(filters, namespace=[by.scope])
-    matching = filters.select(by)
-    found = matching.aggregate(count=Count("*"), last=Max("seq"))
-    if found["count"] and not dry_run:
-        erase_all(matching.filter(seq__lte=found["last"]), "erased by a filter", by=by, now=now)
-    return int(found["count"])
 
 
 @dataclass(slots=True)

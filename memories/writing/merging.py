@@ -13,7 +13,6 @@ from memories import db
 from memories.access import Caller
 from memories.changes import transitions
 from memories.changes.change import Change, changing
-from memories.index import indexing
 from memories.models import Connection, Memory, NearDuplicate
 from memories.rules import decay, forecast
 from memories.vocabulary import MEMORY_PRIOR, ArchiveReason, EventType, Relationship, Tier
@@ -22,11 +21,6 @@ RAISED = "merged with a long-term memory"
 HIGHEST = (
     *("importance", "salience", "health"),
     *("accessed_at", "last_recalled_at", "found_on", "flashbulb_until", "charged_until"),
-)
-FIELDS = (
-    *HIGHEST,
-    *("tags", "access_count", "pinned", "auto_forget", "decay_factor", "decayed_until"),
-    *("ttl", "expires_at", "properties", "source"),
 )
 
 
@@ -97,11 +91,9 @@ def complete(change: Change, pairs: Sequence[tuple[Memory, Memory]]) -> int:
     heirs = {twin.id: survivor.id for survivor, twin in pairs}
     for survivor, twin in pairs:
         change.record(survivor, EventType.MERGED, f"took in {twin.id}")
-    db.update(list({survivor.id: survivor for survivor, _ in pairs}.values()), FIELDS)
+    change.save(survivor for survivor, _ in pairs)
     raised = {survivor.id: survivor for survivor, twin in pairs if twin.tier == Tier.LONG}
     transitions.promote(change, list(raised.values()), RAISED)
-    # The twin's tags are now words of the survivor's too.
-    indexing.refresh(change, list({s.id: s for s, twin in pairs if twin.tags}.values()))
     _copy_connections(change, heirs)
     _copy_feedback(heirs)
     # Or they would leave the store when the archived twin does.
@@ -109,7 +101,7 @@ def complete(change: Change, pairs: Sequence[tuple[Memory, Memory]]) -> int:
         dependants = change.take(Memory.objects.filter(**{f"{field}__in": heirs}))
         for memory in dependants:
             setattr(memory, field, heirs[getattr(memory, field)])
-        db.update(dependants, [field])
+        change.save(dependants)
     _pass_on_decisions(heirs)
     return transitions.archive(change, [twin for _, twin in pairs], ArchiveReason.MERGED)
 

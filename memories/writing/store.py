@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from memories import db
 from memories.access import Caller
 from memories.changes import links, succession, transitions
 from memories.changes.change import Change, changing, retried
@@ -108,7 +107,7 @@ def _repeat(change: Change, draft: Draft, holder: Memory) -> Stored:
     editing.edit(change, holder, draft.as_edit_of(holder))
     if draft.is_flashbulb and not holder.flashbulb_until:
         holder.flashbulb_until = change.now + FLASHBULB_PROTECTION
-        db.update([holder], ["flashbulb_until"])
+        change.save([holder])
     replaced = Memory.objects.filter(superseded_by=holder.id)
     if (old := draft.supersedes) and old != holder.id and not replaced.filter(pk=old).exists():
         transitions.supersede(change, placing.to_supersede(change, old, draft.namespace), holder)

@@ -6,10 +6,15 @@ Each check is one statement, and so sees one snapshot: it can run while others w
 from collections import Counter
 
 import numpy as np
-from django.db import connection
+from django.db import connection, transaction
+from django.utils import timezone
 from psycopg.sql import SQL, Identifier
 
+from memories.access import Caller
+from memories.changes.change import changing
+from memories.index import indexing
 from memories.index.entries import TERM
+from memories.models import Entry, Memory
 
 INDEXED = "remem_memory AS m WHERE state <> 'archived' AND NOT silent"
 
@@ -97,3 +102,20 @@ def tables_that_mention(pattern):
             pattern,
         )
     ]
+
+
+def outdated_entries():
+    """The `seq` of the index entries that would differ if they were worked out anew."""
+
+    def entries():
+        rows = Entry.objects.values().order_by("seq")
+        return {row["seq"]: {**row, "stale": None} for row in rows}
+
+    stored = entries()
+    with transaction.atomic():
+        names = Memory.objects.values_list("namespace", flat=True)
+        with changing(names, by=Caller.operator("check"), now=timezone.now()) as change:
+            indexing.refresh(change, change.take(Memory.objects.all()))
+        fresh = entries()
+        transaction.set_rollback(True)
+    return [seq for seq in stored if stored[seq] != fresh[seq]]
