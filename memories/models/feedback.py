@@ -179,6 +179,8 @@ class Feedback(models.Model):
     at = models.DateTimeField()
     # Where it came with a merged twin, which keeps its own: the id of the one that was given.
     copy_of = models.BigIntegerField(null=True, blank=True)
+    # What a mark in favour did for the memory itself, so that taking it back can undo that.
+    gains = models.JSONField(null=True, blank=True)
 
     class Meta:
         db_table = "remem_feedback"

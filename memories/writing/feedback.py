@@ -11,9 +11,9 @@ from memories.access import Caller
 from memories.changes.change import changing_one, retried
 from memories.embedding import embedders, registry
 from memories.errors import Invalid, NotFound
-from memories.models import Feedback, Memory, Question
+from memories.models import Event, Feedback, Memory, Question
 from memories.models.memory import no_such_memory
-from memories.rules import posteriors
+from memories.rules import decay, forecast, posteriors
 from memories.search import profiles, use
 from memories.vocabulary import Role, Signal
 from memories.writing import lifecycle
@@ -32,10 +32,7 @@ def give(
     with changing_one(memory, by=by, now=now) as (_, memory):
         if memory.is_archived(now):
             raise no_such_memory(target_id, "target_id")
-        if signal in REINFORCING:
-            use.count_fetch(memory, now)
-            memory.importance, memory.decayed_until = memory.salience, now
-            db.update([memory], (*use.FETCH_FIELDS, "importance", "decayed_until"))
+        gains = _reinforce(memory, now) if signal in REINFORCING else None
         if question:
             Question.objects.bulk_create(
                 [question],
@@ -52,10 +49,37 @@ def give(
             actor=by.actor,
             profile=profile.name,
             at=now,
+            gains=gains,
         )
         # Last, as it may lock the profile's row.
         profiles.learn(profile, posteriors.from_signal(signal), memory.id)
     return feedback
+
+
+def _reinforce(memory: Memory, now: datetime) -> dict[str, float]:
+    """Count a fetch, and undo the memory's decay. Returns what that gained it."""
+    health, importance = forecast.health_at(memory, now), decay.importance_at(memory, now)
+    use.count_fetch(memory, now)
+    memory.importance, memory.decayed_until = memory.salience, now
+    db.update([memory], (*use.FETCH_FIELDS, "importance", "decayed_until"))
+    # Decay multiplies, so this ratio still undoes the reset at any later time.
+    decayed_to = importance / memory.salience if memory.salience else 1
+    return {"health": memory.health - health, "decayed_to": decayed_to}
+
+
+def _undo_gains(memory: Memory, mark: Feedback, gains: dict[str, float]) -> None:
+    memory.access_count = max(memory.access_count - 1, 0)
+    memory.health = max(memory.health - gains["health"], 0)
+    later = memory.feedback.filter(pk__gt=mark.pk, gains__isnull=False).order_by("pk").first()
+    edits = Event.objects.filter(memory_id=memory.id, at__gte=mark.at, old__has_key="importance")
+    if not (edits.filter(at__lte=later.at) if later else edits).exists():
+        if later and later.gains:
+            # That one would have undone all of the decay by itself.
+            later.gains["decayed_to"] *= gains["decayed_to"]
+            later.save(update_fields=["gains"])
+        else:
+            memory.importance *= gains["decayed_to"]
+    db.update([memory], ("access_count", "health", "importance"))
 
 
 def given_to(memory_id: UUID, *, by: Caller) -> QuerySet[Feedback]:
@@ -67,11 +91,13 @@ def given_to(memory_id: UUID, *, by: Caller) -> QuerySet[Feedback]:
 
 @retried
 def take_back(memory_id: UUID, feedback_id: int, *, by: Caller, now: datetime) -> Feedback:
-    """Undo what a mark taught the ranking. A fetch that it counted as stays counted."""
-    with changing_one(lifecycle.to_change(memory_id, by), by=by, now=now):
+    """Undo what a mark taught the ranking, and the fetch and importance that it gave."""
+    with changing_one(lifecycle.to_change(memory_id, by), by=by, now=now) as (_, memory):
         mark = given_to(memory_id, by=by).filter(pk=feedback_id).first()
         if mark is None:
             raise NotFound("That mark isn't there, or has been taken back already.")
+        if mark.gains:
+            _undo_gains(memory, mark, mark.gains)
         original = mark.copy_of or mark.pk
         alike = Feedback.objects.filter(Q(pk=original) | Q(copy_of=original))
         marked = list(alike.values_list("memory", flat=True))

@@ -4,8 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.db import connection
 
-from memories.models import Profile
-from memories.rules import posteriors
+from memories.models import Feedback, Memory, Profile
+from memories.rules import decay, posteriors
+from memories.rules.forecast import health_at
 
 PRIORS = {"total_events": 0, "relevance": (7, 3), "salience": (2, 8), "temporal": (1, 9)}
 
@@ -176,3 +177,21 @@ def test_concurrent_feedback_loses_nothing(api, transactional_db):
         list(pool.map(give, memories * 2))
     assert profile(api) == {**PRIORS, "total_events": 200, "salience": (202, 8)}
     assert [posterior(api, memory) for memory in memories] == [(51, 1)] * 4
+
+
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
+def test_taking_marks_back_leaves_an_aged_memory_like_one_never_marked(clock, api, order):
+    fields = {"memory_type": "long_term", "importance": 0.8, "decay_factor": 0.05, "health": 60}
+    marked, control = api.store_all(["Lunch is at noon", "The cat sleeps"], **fields)
+    for _ in order:
+        clock.advance(days=5)
+        api.feedback(marked["id"], "useful")
+    marks = list(Feedback.objects.order_by("id"))
+    clock.advance(days=2)
+    for place in order:
+        api.ok("DELETE", f"memories/{marked['id']}/feedback/{marks[place].id}")
+    one, other = (
+        (decay.importance_at(memory, clock.now), health_at(memory, clock.now), memory.access_count)
+        for memory in Memory.objects.filter(pk__in=[marked["id"], control["id"]])
+    )
+    assert one == pytest.approx(other)
