@@ -1,15 +1,17 @@
 """Counts the store for the dashboard. A large one is counted in the background, now and then."""
 
 from collections import Counter
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime, time, timedelta
 
-from django.db.models import Case, Count, DateField, F, Sum, Value, When, Window
+from django.db.models import Case, Count, DateField, F, Q, Sum, Value, When, Window
 from django.db.models.functions import Cast, Ceil
 
+from memories.access import is_user_namespace
 from memories.models import Census, Event, Memory, MemoryQuerySet, Namespace
 from memories.reading import counts
 from memories.rules import forecast
+from memories.search import records
 from memories.vocabulary import ArchiveReason
 
 # Counting this many takes about a tenth of a second.
@@ -32,6 +34,8 @@ class Counts:
     soonest: list[int]
     # By type, reason and day.
     events: list[tuple[str, str | None, str, int]]
+    # For each day: how many calls there were, how many gave nothing, and their tokens.
+    recalls: list[tuple[str, int, int, int]] = field(default_factory=list)
 
 
 def latest(now: datetime) -> tuple[Counts, datetime | None]:
@@ -68,11 +72,12 @@ def count(now: datetime) -> Counts:
     return Counts(
         live=[(*group, number) for group, number in live.items()],
         archived=Memory.objects.archived(now).count(),
-        namespaces=len(namespaces),
+        namespaces=sum(not is_user_namespace(name) for name in namespaces),
         largest=namespaces.most_common(LARGEST),
         at_risk=max(soonest.values(), default=0),
         soonest=list(soonest),
         events=_events(now),
+        recalls=_recalls(now),
     )
 
 
@@ -84,3 +89,11 @@ def _events(now: datetime) -> list[tuple[str, str | None, str, int]]:
         "type", reason, Cast("at", DateField())
     )
     return [(t, r, str(day), n) for t, r, day, n in groups.annotate(count=Count("*"))]
+
+
+def _recalls(now: datetime) -> list[tuple[str, int, int, int]]:
+    days = records.kept(now).order_by().values_list(Cast("at", DateField()))
+    totals = days.annotate(
+        calls=Count("*"), empty=Count("id", filter=Q(memories=[])), given=Sum("tokens", default=0)
+    )
+    return [(str(day), calls, empty, tokens) for day, calls, empty, tokens in totals]
