@@ -7,8 +7,11 @@ from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import unquote
 
+from memories import limits
+
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
+    from markdown_it.rules_core import StateCore
     from markdown_it.rules_inline import StateInline
     from markdown_it.token import Token
 
@@ -117,11 +120,18 @@ def _read_wiki_link(state: "StateInline", silent: bool) -> bool:
     return True
 
 
+def _shorten_paragraphs(state: "StateCore") -> None:
+    """Links are only looked for so far into a paragraph, as the parser's time can be quadratic."""
+    for token in state.tokens:
+        token.content = token.content[: limits.CONTENT_BYTES]
+
+
 @cache
 def _parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt  # here, as it would slow the start of every command
 
     # Tables are on, or the rule under a header could pass for a heading's underline.
     parser = MarkdownIt("commonmark").enable("table")
+    parser.core.ruler.before("inline", "shorten", _shorten_paragraphs)
     parser.inline.ruler.before("link", "wiki_link", _read_wiki_link)
     return parser
