@@ -1,16 +1,19 @@
-"""Giving each field of a row from elsewhere its place, whatever the file calls it."""
+"""The fields of a row, whatever the file calls them and however it spells their values."""
 
 import hashlib
+import json
 import re
+import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
+from functools import partial
 from itertools import count
 from typing import Any
 
-from memories.transfer.readers import cells, dates
-from memories.transfer.readers.source import BadLine, Line, Source, Values, folded
+from memories.transfer.readers import dates, jsonfile
+from memories.transfer.readers.source import BadLine, Line, Source, Values, folded, quoted
 
 # Other names for a field, the most telling first.
 OWNER = ("user_id", "owner_id", "owner", "username", "user")
@@ -27,9 +30,79 @@ CLOCKS = {
 }
 VECTORS = ("embedding", "embeddings", "vector")
 WORDS = {"memory_type": ("short_term", "long_term"), "kind": ("episodic", "semantic")}
-FIELDS = {"content", "metadata", *cells.TEXTS, *cells.DATES, *cells.TYPED}
-_KNOWN = {folded(name) for name in FIELDS}
 BECOME_PROPERTIES = "These fields become properties"
+FLAGS = {
+    **dict.fromkeys(("true", "yes", "y", "t", "1", "on", "x", "wahr", "vrai", "verdadero"), True),
+    **dict.fromkeys(("false", "no", "n", "f", "0", "off", "falsch", "faux", "falso"), False),
+}
+# What programs write for no value. In a column of text, they are text.
+NO_VALUE = {"null", "none", "n/a", "na", "nan", "#n/a", "-", "\\n"}
+
+DECIMAL = re.compile(r"[+-]?(\d+(?:[.,]\d*)?|[.,]\d+)(e[+-]?\d+)?")
+_GROUPED = re.compile(r"[1-9]\d{0,2}([,.' ])\d{3}(\1\d{3})*")
+
+
+def is_no_value(value: object) -> bool:
+    return isinstance(value, str) and value.strip().lower() in NO_VALUE
+
+
+def _number(text: str, whole: float = 1) -> float:
+    """No column reaches 1,000 with a fraction, so a comma is a decimal one. `whole` is 100%."""
+    digits = unicodedata.normalize("NFKC", text).lower().replace("−", "-")
+    if not DECIMAL.fullmatch(bare := digits.removesuffix("%").strip()):
+        raise ValueError(f"{quoted(text)} is not a number.")
+    number = float(bare.replace(",", "."))
+    return number * whole / 100 if digits.endswith("%") else number
+
+
+def _seconds(text: str) -> float:
+    digits = unicodedata.normalize("NFKC", text).replace("’", "'")
+    return _number(re.sub(r"\D", "", digits) if _GROUPED.fullmatch(digits) else digits)
+
+
+def _flag(text: str) -> bool:
+    if text.lower() not in FLAGS:
+        raise ValueError(f"{quoted(text)} is neither true nor false.")
+    return FLAGS[text.lower()]
+
+
+def snake_case(text: str) -> str:
+    """`Created At`, `created-at` and `createdAt` as `created_at`."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", text).strip())
+    return re.sub(r"[\s_-]+", "_", spaced.lower())
+
+
+def _json(text: str, kind: type, called: str) -> Any:
+    try:
+        if isinstance(value := json.loads(text), kind) and not jsonfile.too_deep(value):
+            return value
+    except (ValueError, RecursionError):
+        pass
+    raise ValueError(f"{quoted(text)} is not a JSON {called}.")
+
+
+def _tags(text: str) -> list[str]:
+    if text.startswith("["):
+        return _json(text, list, "list")
+    return [tag.strip() for tag in re.split("[,;|\n]", text) if tag.strip()]
+
+
+TEXTS = ("namespace", "source", "author", "thread_id", "key", "supersedes")
+DATES = ("created_at", "updated_at", "expires_at")
+FLAGGED = ("pinned", "auto_forget")
+# How a value that is written as text is parsed. Each parser raises `ValueError`.
+TYPED: dict[str, Callable[[str], Any]] = {
+    **dict.fromkeys(("importance", "salience", "decay_factor"), _number),
+    **dict.fromkeys(("emotional_valence", "arousal"), _number),
+    **dict.fromkeys(FLAGGED, _flag),
+    **dict.fromkeys(("memory_type", "kind"), snake_case),
+    "health": partial(_number, whole=100),
+    "ttl": _seconds,
+    "tags": _tags,
+    "properties": partial(_json, kind=dict, called="object"),
+}
+FIELDS = {"content", "metadata", *TEXTS, *DATES, *TYPED}
+_KNOWN = {folded(name) for name in FIELDS}
 
 
 class Row:
@@ -77,16 +150,16 @@ class Row:
             if field == "tags" and isinstance(value, list):
                 return [_as_text(tag) for tag in value if tag is not None and str(tag).strip()]
             if not isinstance(value, str):
-                return bool(value) if field in cells.FLAGGED and value in (0, 1) else value
-            if not cells.is_no_value(value):
+                return bool(value) if field in FLAGGED and value in (0, 1) else value
+            if not is_no_value(value):
                 with self._reading(name):
-                    return cells.TYPED[field](value.strip())
+                    return TYPED[field](value.strip())
         return None
 
     def moment(self, field: str, *others: str, past: bool = True) -> datetime | None:
         """A field that only might be this date, such as `time`, may hold something else."""
         for name in self.given(field, *others):
-            if cells.is_no_value(value := self.rest[name]):
+            if is_no_value(value := self.rest[name]):
                 del self.rest[name]
                 continue
             guessed = folded(name) != folded(field)
@@ -109,7 +182,7 @@ class Row:
         """The namespace of the row's owner, or else of its page's. The owner stays a property."""
         for row in (self, Row(self.source, self.line, page or {})):
             for name in row.given(*OWNER):
-                if type(row.rest[name]) in (str, int) and not cells.is_no_value(row.rest[name]):
+                if type(row.rest[name]) in (str, int) and not is_no_value(row.rest[name]):
                     owner = row.rest.pop(name)
                     self.kept["user_id" if folded(name) == "userid" else name] = owner
                     if name != "user_id":
@@ -141,7 +214,7 @@ class Row:
             value = self.rest[name]
             if isinstance(value, str):
                 with suppress(ValueError):
-                    value = cells.TYPED["properties"](value)
+                    value = TYPED["properties"](value)
             if isinstance(value, dict) or value == []:
                 del self.rest[name]
                 yield value or {}
@@ -166,8 +239,8 @@ def _numbered(name: str) -> Iterator[str]:
 def body(row: Row, page: Values | None = None, heading: str = BECOME_PROPERTIES) -> Values:
     """The row as a body for `POST /memories`."""
     placed = {"content": row.label("content") or "", **row.clocks()}
-    placed |= {field: row.label(field) for field in cells.TEXTS}
-    for field in cells.TYPED:
+    placed |= {field: row.label(field) for field in TEXTS}
+    for field in TYPED:
         if field != "properties" and not _is_foreign_word(row, field):
             placed[field] = row.typed(field)
     if expires_at := row.moment("expires_at", past=False):
@@ -181,7 +254,7 @@ def _is_foreign_word(row: Row, field: str) -> bool:
     """Another program has its own kinds. Among Remem's fields alone, it is a slip, and refused."""
     if field not in WORDS or not row.is_foreign:
         return False
-    return any(cells.name(str(row.rest[name])) not in WORDS[field] for name in row.given(field))
+    return any(snake_case(str(row.rest[name])) not in WORDS[field] for name in row.given(field))
 
 
 def namespace_of(owner: object, source: Source) -> str:

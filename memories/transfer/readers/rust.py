@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from uuid import UUID
 
 from memories import limits
-from memories.transfer.readers import cells, jsonfile
+from memories.transfer.readers import fields, jsonfile
 from memories.transfer.readers.fields import Row
 from memories.transfer.readers.source import BadLine, Line, Record, Source, Tally, Values
 
@@ -73,7 +73,7 @@ def _flat(source: Source, line: Line, values: Values) -> Row:
 def _memory(row: Row, now: datetime) -> Values:
     memory = {field: row.typed(field) for field in DEFAULTS}
     memory = {field: DEFAULTS[field] if v is None else v for field, v in memory.items()}
-    memory |= {field: row.label(field) for field in cells.TEXTS if field != "supersedes"}
+    memory |= {field: row.label(field) for field in fields.TEXTS if field != "supersedes"}
     created_at = row.moment("created_at") or now
     short, salience = memory["memory_type"] == "short_term", row.typed("salience")
     moments = {

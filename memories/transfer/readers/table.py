@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from memories import limits
-from memories.transfer.readers import cells, dates, fields
+from memories.transfer.readers import dates, fields
 from memories.transfer.readers.source import (
     CODE_FENCE,
     BadLine,
@@ -22,7 +22,7 @@ SEPARATORS = ",;\t|"
 NO_SEPARATOR = "\x00"
 LINES_ABOVE_HEADER = 100
 TOTALS = {"total", "totals", "grand total", "sum"}
-COLUMNS = {"content", *cells.TEXTS, *cells.DATES, *cells.TYPED}
+COLUMNS = {"content", *fields.TEXTS, *fields.DATES, *fields.TYPED}
 BECOME_PROPERTIES = "These columns become properties, as text"
 
 
@@ -30,7 +30,9 @@ def read(source: Source) -> Iterator[Record]:
     header_line, separator, names = _header(source)
     for number, row in _rows(source, header_line, separator):
         filled = [cell.strip() for cell in row if cell.strip()]
-        if filled in ([], [CODE_FENCE]) or (len(names) > 1 and list(map(cells.name, row)) == names):
+        if filled in ([], [CODE_FENCE]) or (
+            len(names) > 1 and list(map(fields.snake_case, row)) == names
+        ):
             continue
         if _is_total(filled):
             source.warn(f"Line {number} is left out, as it only totals the columns.")
@@ -48,7 +50,7 @@ def _is_total(filled: list[str]) -> bool:
     return (
         label.lower().rstrip(":") in TOTALS
         and bool(sums)
-        and all(map(cells.DECIMAL.fullmatch, sums))
+        and all(map(fields.DECIMAL.fullmatch, sums))
     )
 
 
@@ -58,7 +60,7 @@ def _header(source: Source) -> tuple[int, str, list[str]]:
         text = text[: csv.field_size_limit()]
         for separator in SEPARATORS:
             row = next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])
-            if "content" in (names := [cells.name(cell) for cell in row]):
+            if "content" in (names := [fields.snake_case(cell) for cell in row]):
                 if twice := [name for name, count in Counter(names).items() if name and count > 1]:
                     raise BadLine(line, f"The header has the column {quoted(twice[0])} twice.")
                 return line, separator if len(names) > 1 else NO_SEPARATOR, names
@@ -107,13 +109,13 @@ def _identity(line: Line, texts: dict[str, str], date_order: str | None) -> Valu
     known: Values = {"content": ""}
     others = {name: text for name, text in texts.items() if name not in COLUMNS}
     for name, text in texts.items():
-        if name in others or (cells.is_no_value(text) and name in (*cells.TYPED, *cells.DATES)):
+        if name in others or (fields.is_no_value(text) and name in (*fields.TYPED, *fields.DATES)):
             continue
         try:
-            if name in cells.DATES:
+            if name in fields.DATES:
                 known[name] = dates.fingerprint(text, date_order)
             else:
-                known[name] = cells.TYPED.get(name, str)(text)
+                known[name] = fields.TYPED.get(name, str)(text)
         except ValueError as error:
             raise BadLine(line, f"{name}: {error}") from None
     return {**known, "properties": {**others, **known.get("properties", {})}} if others else known
