@@ -91,7 +91,6 @@ def test_every_packaging_gives_the_same(transfer, tmp_path):
         zipped({"Activity/Conversations__1-chatgpt-0001.zip": zipped(parts)}),
         folder,
         "\ufeff" + text.replace("\n", "\r\n"),
-        f'{{"version": 1, "conversations": {text}}}',
         f"{first}\n{second}\n",
         text.replace('"user"', '"User"'),
     ):

@@ -116,14 +116,9 @@ def _values(source: Source, part: Part, progress: tuple[int, int] | None = None)
                 if progress:
                     source.report(progress[0] + raw.tell(), progress[1])
             else:
-                yield from _unwrapped(value)
+                yield value
     if in_list or at < len(text):
         raise ValueError("the file was cut short")
-
-
-def _unwrapped(value: Any) -> list[Any]:
-    inner = value.get("conversations") if isinstance(value, dict) else None
-    return inner if isinstance(inner, list) else [value]
 
 
 def _is_zip(source: Source) -> bool:
