@@ -138,7 +138,7 @@ def _parts(source: Source) -> Iterator[list[Part]]:
         with ExitStack() as stack:
             if source.folder:
                 found = [path for path in source.folder.iterdir() if path.is_file()]
-                files = [Part(p.name, p.stat().st_size, partial(p.open, "rb")) for p in found]
+                files = [Part(p.name, p.stat().st_size, partial(io.FileIO, p)) for p in found]
                 yield _among(files, stack, source)
             elif _is_zip(source):
                 yield _among(_unzipped(raw, stack), stack, source)

@@ -120,7 +120,7 @@ def _unpacked(name: str, file: IO[bytes]) -> IO[bytes]:
     reader = zstandard.ZstdDecompressor().stream_reader(
         file, read_across_frames=True, closefd=False
     )
-    return io.BufferedReader(reader)  # type: ignore[type-var]
+    return io.BufferedReader(reader)
 
 
 def _is_wanted(session: Session, source: Source) -> bool:
