@@ -18,6 +18,7 @@ def append(request: Values, by: Caller) -> Values:
         request["messages"],
         namespace=namespace,
         shared={name: request[name] for name in SHARED_FIELDS if name in request},
+        compact=request.get("compact", False),
         by=by,
         now=timezone.now(),
     )
@@ -28,8 +29,8 @@ def append(request: Values, by: Caller) -> Values:
 def messages(options: Values, by: Caller) -> Values:
     page = reading.page(**options, by=by, now=timezone.now())
     return {
-        "messages": [reading.as_message(memory) for memory in page.memories],
-        "memory_ids": [memory.id for memory in page.memories],
+        "messages": list(page.messages.values()),
+        "memory_ids": list(page.messages),
         "next_cursor": page.next_cursor,
     }
 

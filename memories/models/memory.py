@@ -103,6 +103,8 @@ class Memory(models.Model):
     # For a message that was appended to a thread: its JSON text, and its sender's id for it.
     message = models.TextField(null=True, blank=True)
     message_id = models.TextField(null=True, blank=True)
+    # A compaction has taken it out of its thread's history. It is still recalled.
+    compacted = models.BooleanField(default=False, db_default=False)
     # A system prompt, a tool's call or result, or an item that is put without an index. It isn't
     # indexed, and shows only in its thread or among the items.
     silent = models.BooleanField(default=False, db_default=False)

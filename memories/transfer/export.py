@@ -69,8 +69,10 @@ def _records(
 
 
 def _with_message(memory: dict[str, Any]) -> dict[str, Any]:
-    """Only a thread's message has these two fields."""
+    """Only a thread's message has these fields."""
     message, id = memory.pop("message"), memory.pop("message_id")
+    if not memory["compacted"]:
+        del memory["compacted"]
     return {**memory, "message": json.loads(message), "message_id": id} if message else memory
 
 

@@ -76,11 +76,9 @@ def add_memories(change: Change, records: list[Values]) -> None:
 def _columns(record: Values) -> Values:
     columns = {name: value for name, value in record.items() if name not in IN_OTHER_TABLES}
     if message := record.get("message"):
-        text = messages.dumps(message)
-        # Whoever edited the content in the file meant the message too.
-        if messages.content_of(message) != record["content"]:
-            text = messages.reworded(text, record["content"]) or text
-        columns["message"] = text
+        message, columns["content"] = messages.imported(message, record["content"])
+        columns["message"] = messages.dumps(message)
+        columns["author"] = record.get("author") or messages.author_of(message)
     return {"reworded_at": _last_rewording(record), **columns, "silent": is_silent(record)}
 
 

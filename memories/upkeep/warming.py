@@ -79,7 +79,11 @@ def _fill(embedder: Embedder, now: datetime) -> None:
         with changing(namespaces, by=by, now=now, embeddings=embeddings) as change:
             memories = change.take(part)
             embeddings.prepare_with(embedder, [memory.content for memory in memories])
-            indexing.add_vectors(change, embedder, memories)
+            # A message whose words a migration has found has no entry yet.
+            entries = Entry.objects.filter(seq__in=[memory.seq for memory in memories])
+            entered = set(entries.values_list("seq", flat=True))
+            indexing.add_vectors(change, embedder, [m for m in memories if m.seq in entered])
+            indexing.add(change, [m for m in memories if m.seq not in entered])
 
 
 def _refresh_entries(now: datetime) -> None:

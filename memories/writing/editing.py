@@ -169,6 +169,7 @@ def _reword(memory: Memory, content: str) -> None:
         raise Invalid.field(
             "content", "This message has no words to change, as with a tool call. Erase it instead."
         )
+    memory.silent = not messages.is_spoken(json.loads(memory.message))
 
 
 def _differs(stored: Any, new: Any) -> bool:

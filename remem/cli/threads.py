@@ -67,9 +67,9 @@ def _tell_threads(page: Any) -> None:
 
 
 def _show(remote: Remote, args: argparse.Namespace) -> Any:
-    whole = page = remote.call("GET", _url(args, "/messages", last=args.last))
+    whole = page = remote.call("GET", _url(args, "/messages", last=args.last, as_sent=True))
     while page["next_cursor"]:
-        page = remote.call("GET", _url(args, "/messages", cursor=page["next_cursor"]))
+        page = remote.call("GET", _url(args, "/messages", cursor=page["next_cursor"], as_sent=True))
         whole = {name: whole[name] + page[name] for name in ("messages", "memory_ids")}
     return {name: whole[name] for name in ("messages", "memory_ids")}
 

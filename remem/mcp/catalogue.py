@@ -116,14 +116,14 @@ TOOLS = {
         "Save the messages of a conversation, in order. What was said can then be recalled.",
         arguments.Append,
         conversations.append,
-        unlisted={"message_ids", "source", "properties"},
+        unlisted={"message_ids", "compact", "source", "properties"},
     ),
     "list_messages": Tool(
         "Read the end of a conversation, oldest message first.",
         arguments.Messages,
         conversations.messages,
         Role.READ,
-        unlisted={"limit", "cursor"},
+        unlisted={"limit", "cursor", "as_sent"},
     ),
     "list_threads": Tool(
         "List the saved conversations, the latest first.",

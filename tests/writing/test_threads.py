@@ -91,14 +91,10 @@ def test_images_and_audio_are_not_stored(api):
     ]
     items = [
         {"role": "assistant", "audio": {"id": "a", "data": PIXELS, "transcript": "Hello there"}},
-        {
-            "type": "computer_call_output",
-            "output": {"type": "computer_screenshot", "image_url": url},
-        },
         {"type": "image_generation_call", "result": PIXELS},
     ]
     api.append("t", [*said(*(sent for sent, _ in pairs)), *items])
-    assert api.messages("t")[: len(pairs)] == said(*(kept for _, kept in pairs))
+    assert api.messages("t", as_sent=True)[: len(pairs)] == said(*(kept for _, kept in pairs))
     assert tables_that_mention(PIXELS) == []
     assert api.listed() == ["Hello there", "Look", "Look", "Look"]
 
@@ -122,7 +118,11 @@ def test_images_and_audio_are_not_stored(api):
         ({"role": "user", "content": "Hi", "created_at": 1e15}, "messages[1].created_at: "),
         ({"role": "user", "content": "a\0"}, "messages[1]: Text can't hold a NUL"),
         ({"type": "x", "n": float("nan")}, "messages[1]: Must hold only finite"),
-        ({"role": "tool", "content": "x" * limits.MESSAGE_BYTES}, "messages[1]: Must have at most"),
+        (
+            {"role": "user", "content": "xx" * limits.MESSAGE_BYTES},
+            "messages[1]: Must have at most",
+        ),
+        ({"role": "tool", "content": "x" * limits.WHOLE_MESSAGE_BYTES}, "messages[1]: Must have"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -146,6 +146,19 @@ def test_an_id_is_stored_once_in_its_thread(api):
     assert (answer[0]["id"], answer[1]["id"]) == (first, answer[2]["id"])
     assert api.messages("t") == [one, two]
     assert first not in api.append("u", [one]) + api.append("t", [one], namespace="other")
+
+
+@pytest.mark.parametrize("at_once", [False, True])
+def test_another_message_under_a_known_id_is_a_conflict(api, at_once):
+    first = said("I live in Oslo", id="m")
+    if not at_once:
+        api.append("t", first)
+    body = {"messages": [*first, *said("Hi"), *said("I live in Rome", id="m")]}
+    assert api.refused(409, "POST", "threads/t/messages", body).startswith("messages[2].id: ")
+    assert api.messages("t") == ([] if at_once else first)
+
+    reformatted = said([{"type": "text", "text": "I live in Oslo"}], id="m", created_at=1)
+    assert api.append("t", first) == api.append("t", reformatted)
 
 
 def test_message_ids_stand_in_for_the_messages_own(api):
@@ -259,12 +272,16 @@ def test_a_thread_that_was_archived_in_two_goes_returns_whole(api, clock):
     assert api.ok("POST", "threads/t/restore")["count"] == 2
 
 
-def test_a_thread_that_left_in_another_way_gets_back_what_went_last(api, clock):
-    for id in api.append("t", said("One") + said("Two")):
+def test_restoring_a_thread_brings_back_what_a_prune_took_but_nothing_deleted(api, clock):
+    for id in api.append("t", said("One", "Two")):
         api.delete(id)
         clock.advance(seconds=1)
+    assert api.ok("POST", "threads/t/restore")["count"] == 0
+
+    api.append("t", said("Three"))
+    api.ok("POST", "memories/prune", {"min_salience": 1})
     api.ok("POST", "threads/t/restore")
-    assert api.messages("t") == said("Two")
+    assert api.messages("t") == said("Three")
 
 
 @each_api
@@ -294,7 +311,7 @@ def test_an_edit_changes_the_message_and_leaves_the_old_words_nowhere(api):
         api.update(id, content="Ask me")
     assert tables_that_mention("quokka") == []
     new = {"type": "output_text", "text": "Ask me", "logprobs": []}
-    assert api.messages("t")[:2] == [
+    assert api.messages("t", as_sent=True)[:2] == [
         {"role": "assistant", "content": "Ask me", "parsed": None, "id": "1"},
         {"role": "assistant", "content": [new, call]},
     ]

@@ -96,6 +96,7 @@ class ExportedMemory(Input):
     embedding_model = label("")
     message = Message(required=False, help_text="A thread's message, as it was sent.")
     message_id = f.Text(max_length=limits.MESSAGE_ID_CHARS, required=False, allow_blank=True)
+    compacted = f.Flag(required=False, help_text="No longer in its thread's history.")
     section = files.ExportedSection(required=False)
     item = ExportedItem(required=False)
     salience = fraction()

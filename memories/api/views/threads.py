@@ -36,6 +36,7 @@ class ThreadViewSet(ViewSet):
         role=Role.WRITE,
         body=threads.AppendRequest,
         answer={201: threads.AppendedMessages},
+        errors=[409],
         example={
             "messages": [
                 {"role": "user", "content": "I've moved to Lisbon."},
@@ -45,7 +46,7 @@ class ThreadViewSet(ViewSet):
         **BY_ID,
     )
     def append(self, thread_id: str, body: Values, by: Caller) -> Values:
-        """Stores all of them in order, or none. One whose `id` the thread has is left out."""
+        """Stores all of them in order, or none. The same message under a known `id` is a retry."""
         return conversations.append({**body, "thread_id": thread_id}, by)
 
     @endpoint(
@@ -56,7 +57,7 @@ class ThreadViewSet(ViewSet):
         **BY_ID,
     )
     def messages(self, thread_id: str, query: Values, by: Caller) -> Values:
-        """Oldest first, as they were sent, but for images and audio. A new thread has none."""
+        """Oldest first, as a history that model APIs accept. A new thread has none."""
         return conversations.messages({**query, "thread_id": thread_id}, by)
 
     @endpoint(
