@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from typing import NamedTuple
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
 from memories.changes.change import Change
-from memories.models import Connection, Memory, NearDuplicate
+from memories.models import Connection
 
 
 class Link(NamedTuple):
@@ -34,9 +34,3 @@ def drop(connections: QuerySet[Connection]) -> int:
         connections.select_for_update(of=["self"]).order_by("id").values_list("id", flat=True)
     )
     return Connection.objects.filter(pk__in=ids).delete()[0] if ids else 0
-
-
-def forget_similarities(memory: Memory) -> None:
-    """Once its content has changed, discovery must look at it anew."""
-    drop(Connection.objects.filter(Q(source=memory) | Q(target=memory), discovered=True))
-    NearDuplicate.objects.filter(Q(older=memory) | Q(newer=memory)).delete()

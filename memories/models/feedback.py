@@ -1,3 +1,5 @@
+import hashlib
+
 from django.db import models
 from pgvector.django import HalfVectorField
 
@@ -159,11 +161,15 @@ class Question(models.Model):
         db_table = "remem_question"
         indexes = (models.Index(fields=["namespace", "judged_at"], name="question_by_date"),)
         constraints = (
-            models.UniqueConstraint(fields=["namespace", "digest"], name="one_row_per_question"),
+            models.UniqueConstraint(fields=["digest", "namespace"], name="one_row_per_question"),
         )
 
     def __str__(self) -> str:
         return self.digest
+
+    @staticmethod
+    def digest_of(text: str) -> str:
+        return hashlib.sha256(text.encode()).hexdigest()
 
 
 class Feedback(models.Model):
@@ -172,7 +178,10 @@ class Feedback(models.Model):
         Question, models.CASCADE, null=True, blank=True, related_name="feedback"
     )
     signal = models.TextField(choices=Signal)
+    # 0 for a negative mark whose memory no longer has the wording that earned it.
     weight = models.FloatField()
+    # A checksum of that wording, noted when the memory is first edited or merged.
+    wording = models.BigIntegerField(null=True, blank=True)
     actor = models.TextField()
     # Empty once the profile that it taught is deleted.
     profile = models.TextField()

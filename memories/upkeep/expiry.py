@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from django.conf import settings
+from django.db.models import Q
 
 from memories.access import Caller
 from memories.changes import erasure, transitions
@@ -36,10 +37,16 @@ def clean_up(*, only: Selection | None = None, by: Caller, now: datetime) -> int
     due = past_retention(now)
     if only is not None:
         return deletion.carry_out(only, PAST_RETENTION, among=due, by=by, now=now)
-    step = partial(erasure.erase, reason=PAST_RETENTION)
+    # An entity that is in use outlives the last memory that mentioned it, and fades by itself.
+    start = now - _retention()
+    in_use = Q(state=State.LIVE) & (Q(last_recalled_at__gte=start) | Q(updated_at__gte=start))
+    step = partial(erasure.erase, reason=PAST_RETENTION, sparing=in_use)
     return sweeps.drain(due.order_by("archived_at"), step, by=by, now=now)
 
 
 def past_retention(now: datetime) -> MemoryQuerySet:
-    retention = timedelta(days=settings.REMEM_ARCHIVE_RETENTION_DAYS)
-    return Memory.objects.filter(state=State.ARCHIVED, archived_at__lt=now - retention)
+    return Memory.objects.filter(state=State.ARCHIVED, archived_at__lt=now - _retention())
+
+
+def _retention() -> timedelta:
+    return timedelta(days=settings.REMEM_ARCHIVE_RETENTION_DAYS)

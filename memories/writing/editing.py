@@ -9,13 +9,13 @@ from typing import Any
 from uuid import UUID
 
 from memories.access import Caller
-from memories.changes import links, succession, transitions
+from memories.changes import questions, succession, transitions, wording
 from memories.changes.change import Change, changing_one, retried
 from memories.embedding.embeddings import Embeddings
 from memories.errors import Conflict, Invalid
 from memories.models import Item, Memory, MemoryQuerySet
 from memories.rules import decay
-from memories.text import messages
+from memories.text import messages, redaction
 from memories.vocabulary import ArchiveReason, EventType, State, Tier
 from memories.writing import lifecycle, placing
 from memories.writing.drafts import Draft
@@ -129,6 +129,8 @@ def edit(change: Change, memory: Memory, values: Mapping[str, Any]) -> bool:
     values = {name: values[name] for name in EDITABLE if name in values}
     if "importance" in values:
         values["salience"] = values["importance"]
+    if values.get("thread_id") and not memory.thread_id:
+        values.setdefault("auto_forget", False)
     if memory.tier == Tier.LONG:
         values.pop("ttl", None)
     elif values.get("ttl") == 0:
@@ -136,40 +138,41 @@ def edit(change: Change, memory: Memory, values: Mapping[str, Any]) -> bool:
     stored = {name: getattr(memory, name) for name in values}
     old = {name: value for name, value in stored.items() if _differs(value, values[name])}
 
-    changed = set(old)
-    if "content" in old and memory.key and Item.objects.filter(pk=memory.id).exists():
-        raise Invalid.field("content", "This is the text of an item. Put the item again instead.")
-    if "content" in old and memory.message is not None:
-        _reword(memory, values["content"])
-        changed.add("message")
-        # People edit a message to take something back, so its history doesn't keep the words.
-        del old["content"]
+    differs, reason = bool(old), ""
+    if "content" in old:
+        _reword(change, memory, values["content"])
+        if memory.message is not None:
+            # People edit a message to take something back, so its history doesn't keep the words.
+            reason = REWORDED
+            del old["content"]
 
     if "importance" in values or old.keys() & {"pinned", "decay_factor"}:
         decay.catch_up(memory, now)
     for name, value in values.items():
         setattr(memory, name, value)
-    if "content" in changed:
-        memory.reworded_at = now
     if "ttl" in values:
         memory.expires_at = now + timedelta(seconds=memory.ttl) if memory.ttl else None
     memory.charged_until = now
-    if changed:
+    if differs:
         memory.updated_at = now
-        change.record(memory, EventType.EDITED, REWORDED if "message" in changed else "", old)
-    if "content" in changed:
-        links.forget_similarities(memory)
+        change.record(memory, EventType.EDITED, reason, old)
     change.save([memory])
-    return bool(changed)
+    return differs
 
 
-def _reword(memory: Memory, content: str) -> None:
-    memory.message = messages.reworded(memory.message or "", content)
-    if memory.message is None:
-        raise Invalid.field(
-            "content", "This message has no words to change, as with a tool call. Erase it instead."
-        )
-    memory.silent = not messages.is_spoken(json.loads(memory.message))
+def _reword(change: Change, memory: Memory, content: str) -> None:
+    if memory.key and Item.objects.filter(pk=memory.id).exists():
+        raise Invalid.field("content", "This is the text of an item. Put the item again instead.")
+    if memory.message is not None:
+        memory.message = redaction.reworded(memory.message, content)
+        if memory.message is None:
+            raise Invalid.field(
+                "content",
+                "This message has no words to change, as with a tool call. Erase it instead.",
+            )
+        memory.silent = not messages.is_spoken(json.loads(memory.message))
+        questions.blank_quotes([memory.content], [memory], change.by)
+    wording.reword(change, {memory: content})
 
 
 def _differs(stored: Any, new: Any) -> bool:

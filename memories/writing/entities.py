@@ -59,7 +59,11 @@ def attach(change: Change, memory: Memory, extraction: Extraction) -> None:
     earlier = Connection.objects.filter(source=memory, relationship_type=Relationship.REFERENCES)
     noted = set(earlier.exclude(description="").values_list("target", flat=True))
     made = links.link(change, [link for link in wanted if link.source_id != link.target_id])
-    said = {known[key].id: entity.description for key, entity in extraction.entities.items()}
+    # An entity that is kept has its own description, which erasing this memory must not remove.
+    said = {
+        known[key].id: "" if known[key].pinned or not known[key].auto_forget else entity.description
+        for key, entity in extraction.entities.items()
+    }
     mentions = [c for c in made if c.source_id == memory.id and c.target_id not in noted]
     for mention in mentions:
         mention.description = said[mention.target_id]

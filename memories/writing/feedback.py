@@ -1,12 +1,10 @@
 """A caller's verdict on a memory, and on how well it answered a question."""
 
-import hashlib
 from datetime import datetime
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
-from memories import db
 from memories.access import Caller
 from memories.changes.change import changing_one, retried
 from memories.embedding import embedders, registry
@@ -19,6 +17,7 @@ from memories.vocabulary import Role, Signal
 from memories.writing import lifecycle
 
 REINFORCING = {Signal.USEFUL, Signal.EXPLICIT_POSITIVE}
+digest_of = Question.digest_of
 
 
 @retried
@@ -29,10 +28,11 @@ def give(
         raise Invalid.field("signal", f"Use one of {', '.join(Signal.values)}.")
     memory = lifecycle.to_change(target_id, by, "target_id")
     question = _question(memory.namespace, query, now) if query else None
-    with changing_one(memory, by=by, now=now) as (_, memory):
+    with changing_one(memory, by=by, now=now) as (change, memory):
         if memory.is_archived(now):
             raise no_such_memory(target_id, "target_id")
         gains = _reinforce(memory, now) if signal in REINFORCING else None
+        change.save([memory])
         if question:
             Question.objects.bulk_create(
                 [question],
@@ -61,7 +61,6 @@ def _reinforce(memory: Memory, now: datetime) -> dict[str, float]:
     health, importance = forecast.health_at(memory, now), decay.importance_at(memory, now)
     use.count_fetch(memory, now)
     memory.importance, memory.decayed_until = memory.salience, now
-    db.update([memory], (*use.FETCH_FIELDS, "importance", "decayed_until"))
     # Decay multiplies, so this ratio still undoes the reset at any later time.
     decayed_to = importance / memory.salience if memory.salience else 1
     return {"health": memory.health - health, "decayed_to": decayed_to}
@@ -79,7 +78,6 @@ def _undo_gains(memory: Memory, mark: Feedback, gains: dict[str, float]) -> None
             later.save(update_fields=["gains"])
         else:
             memory.importance *= gains["decayed_to"]
-    db.update([memory], ("access_count", "health", "importance"))
 
 
 def given_to(memory_id: UUID, *, by: Caller) -> QuerySet[Feedback]:
@@ -92,15 +90,16 @@ def given_to(memory_id: UUID, *, by: Caller) -> QuerySet[Feedback]:
 @retried
 def take_back(memory_id: UUID, feedback_id: int, *, by: Caller, now: datetime) -> Feedback:
     """Undo what a mark taught the ranking, and the fetch and importance that it gave."""
-    with changing_one(lifecycle.to_change(memory_id, by), by=by, now=now) as (_, memory):
+    with changing_one(lifecycle.to_change(memory_id, by), by=by, now=now) as (change, memory):
         mark = given_to(memory_id, by=by).filter(pk=feedback_id).first()
         if mark is None:
             raise NotFound("That mark isn't there, or has been taken back already.")
         if mark.gains:
             _undo_gains(memory, mark, mark.gains)
+            change.save([memory])
         original = mark.copy_of or mark.pk
         alike = Feedback.objects.filter(Q(pk=original) | Q(copy_of=original))
-        marked = list(alike.values_list("memory", flat=True))
+        marked = list(alike.exclude(weight=0).values_list("memory", flat=True))
         alike.delete()
         if mark.question_id:
             Question.objects.filter(pk=mark.question_id, feedback=None).delete()
@@ -108,15 +107,11 @@ def take_back(memory_id: UUID, feedback_id: int, *, by: Caller, now: datetime) -
     return mark
 
 
-def digest_of(query: str) -> str:
-    return hashlib.sha256(query.encode()).hexdigest()
-
-
 def _question(namespace: str, query: str, now: datetime) -> Question:
     embedder = embedders.get()
     return Question(
         namespace=namespace,
-        digest=digest_of(query),
+        digest=Question.digest_of(query),
         text=query,
         model=registry.id_of(embedder),
         embedding=embedder.embed_query(query).vectors[0],

@@ -1,8 +1,9 @@
 WITH heir AS (
     SELECT * FROM unnest(%(twins)s::uuid[], %(survivors)s::uuid[]) AS pair (twin, survivor)
 ), marks AS (
-    INSERT INTO remem_feedback (memory_id, question_id, signal, weight, actor, profile, at, copy_of)
-    SELECT survivor, question_id, signal, weight, actor, profile, at, coalesce(copy_of, id)
+    INSERT INTO remem_feedback
+        (memory_id, question_id, signal, weight, wording, actor, profile, at, copy_of)
+    SELECT survivor, question_id, signal, weight, wording, actor, profile, at, coalesce(copy_of, id)
     FROM heir JOIN remem_feedback ON memory_id = twin
 )
 INSERT INTO remem_memory_posterior AS posterior (memory_id, profile_id, alpha, beta, recalls)

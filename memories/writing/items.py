@@ -7,7 +7,7 @@ from typing import Any
 
 from memories import db, jsontext
 from memories.access import Caller
-from memories.changes import erasure, links, transitions
+from memories.changes import erasure, transitions, wording
 from memories.changes.change import Change, changing, retried
 from memories.embedding.embeddings import Embeddings
 from memories.models import Item, Memory
@@ -105,19 +105,17 @@ def _put(change: Change, planned: Sequence[tuple[Put, Draft]]) -> None:
 
 def _replace(change: Change, again: Sequence[tuple[Memory, Draft]]) -> None:
     """The history doesn't keep the old text, or an item that is put often would fill it."""
+    texts = {memory: draft.given["content"] for memory, draft in again}
+    wording.reword(change, {m: text for m, text in texts.items() if text != m.content})
     for memory, draft in again:
         ttl = draft.given["ttl"]
-        if (memory.content, memory.silent) != (draft.given["content"], draft.given["silent"]):
-            links.forget_similarities(memory)
         values = {
             **draft.given,
             "expires_at": change.now + timedelta(seconds=ttl) if ttl else None,
             # Earlier fetches of its memory earn the new value no promotion.
             "access_count": 0,
             "updated_at": change.now,
-            "reworded_at": (
-                memory.reworded_at if memory.content == draft.given["content"] else change.now
-            ),
+            "pinned": memory.pinned and not ttl,
         }
         for name, value in values.items():
             setattr(memory, name, value)

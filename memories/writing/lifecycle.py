@@ -10,7 +10,9 @@ from datetime import datetime
 from functools import partial
 from uuid import UUID
 
-from memories.access import Caller
+from django.db.models import Q
+
+from memories.access import SHARED, Caller
 from memories.changes import erasure, transitions
 from memories.changes.change import Change, apply, batches, changing_one, retried
 from memories.embedding.embeddings import Embeddings
@@ -19,6 +21,7 @@ from memories.models import Memory, MemoryQuerySet
 from memories.models.memory import no_such_memory
 from memories.rules import forecast
 from memories.vocabulary import ArchiveReason, Role, State
+from memories.writing import placing
 
 BY_HAND = "by hand"
 
@@ -30,9 +33,14 @@ def to_change(memory_id: UUID, by: Caller, field: str = "id") -> Memory:
 
 
 def holder(key: str, namespace: str | None, *, by: Caller, now: datetime) -> Memory:
-    """The live memory under `key`, in `namespace` or else in the nearest one that has it."""
+    """The live memory under `key`, in `namespace` or else in the nearest one that has it.
+
+    Unless it is named, the shared namespace counts only for a value that this actor wrote.
+    """
     names = by.readable([namespace] if namespace else []) or []
     found = Memory.objects.live(now).filter(namespace__in=names, key=key)
+    if not namespace and by.home != SHARED:
+        found = found.filter(~Q(namespace=SHARED) | placing.written_by(by))
     for memory in sorted(found, key=lambda memory: names.index(memory.namespace)):
         return memory
     raise NotFound("key: there is no memory under this key.")

@@ -11,7 +11,7 @@ from django.db.models import Q, QuerySet
 
 from memories import db
 from memories.access import Caller
-from memories.changes import transitions
+from memories.changes import transitions, wording
 from memories.changes.change import Change, changing
 from memories.models import Connection, Memory, NearDuplicate
 from memories.rules import decay, forecast
@@ -95,7 +95,9 @@ def complete(change: Change, pairs: Sequence[tuple[Memory, Memory]]) -> int:
     raised = {survivor.id: survivor for survivor, twin in pairs if twin.tier == Tier.LONG}
     transitions.promote(change, list(raised.values()), RAISED)
     _copy_connections(change, heirs)
+    wording.note_blamed_wordings([memory for pair in pairs for memory in pair])
     _copy_feedback(heirs)
+    wording.settle_blame([survivor for survivor, _ in pairs])
     # Or they would leave the store when the archived twin does.
     for field in ("superseded_by", "merged_into"):
         dependants = change.take(Memory.objects.filter(**{f"{field}__in": heirs}))

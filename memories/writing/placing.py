@@ -38,6 +38,11 @@ def to_supersede(change: Change, memory_id: UUID, namespace: str) -> Memory:
     return old
 
 
+def written_by(by: Caller) -> Q:
+    created = Event.objects.filter(memory_id=OuterRef("pk"), type=EventType.CREATED, actor=by.actor)
+    return Q(Exists(created))
+
+
 @contextmanager
 def following_keys(drafts: Sequence[Draft], by: Caller) -> Iterator[None]:
     """Send each draft to its key's values, in the caller's own namespace or in the shared one.
@@ -49,8 +54,7 @@ def following_keys(drafts: Sequence[Draft], by: Caller) -> Iterator[None]:
     if not keyed or by.scope or by.usual != [by.home, SHARED]:
         yield
         return
-    written = Event.objects.filter(memory_id=OuterRef("pk"), type=EventType.CREATED, actor=by.actor)
-    values = Memory.objects.filter(Q(namespace=by.home) | Q(Exists(written), namespace=SHARED))
+    values = Memory.objects.filter(Q(namespace=by.home) | Q(written_by(by), namespace=SHARED))
     with transaction.atomic():
         # Or two first writes of different types would each find the other's namespace empty.
         lock = "SELECT 1 FROM pg_advisory_xact_lock(hashtext(%(name)s))"

@@ -1,7 +1,7 @@
 """The write path: embed, then one transaction for the memories, their index rows and events."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from memories.access import Caller
@@ -23,6 +23,8 @@ class Stored:
     created: bool = True
     # The `annotates` connection to the draft's source.
     edge_id: int | None = None
+    # The live memories that it superseded.
+    replaced: list[Memory] = field(default_factory=list)
 
 
 def store(
@@ -95,7 +97,7 @@ def _place(change: Change, draft: Draft, seq: int) -> Stored:
     if not holder or memory.created_at < holder.created_at:
         succession.make_room(change, memory)
     insert(change, [memory])
-    return Stored(memory)
+    return Stored(memory, replaced=replaced)
 
 
 def _repeat(change: Change, draft: Draft, holder: Memory) -> Stored:
@@ -108,10 +110,12 @@ def _repeat(change: Change, draft: Draft, holder: Memory) -> Stored:
     if draft.is_flashbulb and not holder.flashbulb_until:
         holder.flashbulb_until = change.now + FLASHBULB_PROTECTION
         change.save([holder])
-    replaced = Memory.objects.filter(superseded_by=holder.id)
-    if (old := draft.supersedes) and old != holder.id and not replaced.filter(pk=old).exists():
-        transitions.supersede(change, placing.to_supersede(change, old, draft.namespace), holder)
-    return Stored(holder, created=False)
+    stored = Stored(holder, created=False)
+    earlier = Memory.objects.filter(superseded_by=holder.id)
+    if (old := draft.supersedes) and old != holder.id and not earlier.filter(pk=old).exists():
+        stored.replaced = [placing.to_supersede(change, old, draft.namespace)]
+        transitions.supersede(change, stored.replaced[0], holder)
+    return stored
 
 
 def _backdate(change: Change, memory: Memory, holder: Memory, replaced: list[Memory]) -> Stored:
@@ -129,7 +133,7 @@ def _backdate(change: Change, memory: Memory, holder: Memory, replaced: list[Mem
     memory.state = State.SUPERSEDED
     insert(change, [memory])
     transitions.supersede(change, memory, successor)
-    return Stored(memory)
+    return Stored(memory, replaced=replaced)
 
 
 def _link(change: Change, draft: Draft, stored: Stored) -> Stored:

@@ -4,6 +4,7 @@ from django.db import connection
 from memories.models import Connection, Entry, Namespace, Passage, PostingList, TokenVectors
 from tests.support.integrity import tables_that_mention
 from tests.support.mock_embedder import MockEmbedder
+from tests.support.tasks import run_directly
 
 
 def test_a_hard_delete_leaves_the_text_nowhere(api):
@@ -134,3 +135,52 @@ def test_a_question_that_quotes_the_erased_memory_goes_and_its_lesson_stays(api)
     api.delete(secret["id"], hard=True)
     assert tables_that_mention("quokka") == []
     assert api.recall(question, explain=True)["results"][0]["explain"]["factors"]["feedback"] > 1
+
+
+@pytest.mark.parametrize("judged_in", ["default", "local", "handbook"])
+def test_an_erased_message_leaves_the_feedback_that_asked_the_same(api, judged_in):
+    asked = "Is quokka fever catching?"
+    other = api.store("Most fevers pass in a week", namespace=judged_in)
+    api.feedback(other["id"], "useful", query=asked)
+    api.feedback(other["id"], "useful", query="How long do fevers last?")
+    [id] = api.append("t", [{"role": "user", "content": asked}])
+    api.delete(id, hard=True)
+    assert tables_that_mention("quokka") == []
+    assert tables_that_mention("How long") == ["remem_question"]
+
+
+@pytest.mark.parametrize(
+    ("said", "asked"),
+    [
+        ("Hello! Is quokka fever catching? Thanks.", "is quokka fever catching"),
+        ("Quokka fever", "What helps against quokka fever?"),
+        ("I think I caught quokka fever in Perth today", "Why have I caught quokka fever in May?"),
+        ("我得了短尾袋鼠热，怎么办", "短尾袋鼠热怎么治"),
+    ],
+)
+def test_a_question_that_quotes_a_part_of_an_erased_memory_is_blanked(api, said, asked):
+    api.feedback(api.store("Most fevers pass in a week")["id"], "useful", query=asked)
+    api.delete(api.store(said)["id"], hard=True)
+    assert tables_that_mention("quokka|短尾") == []
+
+
+def test_erasing_leaves_alone_the_same_question_of_another_tenant(api):
+    ann, bo = api.as_new_key("ann"), api.as_new_key("bo")
+    bo.feedback(bo.store("Nine to five")["id"], "useful", query="When are you open?")
+    ann.delete(ann.store("When are you open?")["id"], hard=True)
+    assert tables_that_mention("are you open") == ["remem_question"]
+
+
+def test_an_imported_entity_keeps_its_description_when_a_mention_is_erased(api):
+    api.ok("POST", "import", {"entities": [{"name": "Vault", "description": "in Oslo"}]})
+    api.delete(mentioning(api, "a", "in Oslo"), hard=True)
+    assert vault(api) == ["Vault: in Oslo"]
+
+
+def test_clean_up_spares_an_entity_that_is_in_use(api, clock):
+    entities = [{"name": "Vault"}, {"name": "Cellar"}]
+    api.delete(api.store("a", graph_extraction={"entities": entities})["id"])
+    clock.advance(days=31)
+    assert api.found("Vault", search_type="keyword") == ["Vault"]
+    run_directly("cleanup_archived")
+    assert vault(api) == ["Vault"]

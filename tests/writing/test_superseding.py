@@ -3,7 +3,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.db import connection
 
+from memories.access import Caller
+from memories.errors import NotFound
 from memories.models import Memory
+from memories.writing import lifecycle
 
 
 def test_a_superseded_memory_leaves_every_read_but_by_id_and_as_of(api, clock):
@@ -239,3 +242,13 @@ def test_an_edit_that_cannot_supersede_changes_nothing(api):
         detail = api.refused(status, "PATCH", f"memories/{memory}", {**body, "content": "x"})
         assert detail.startswith("supersedes:")
     assert api.listed() == ["d", "c", "b"]
+
+
+def test_forgetting_by_key_does_not_reach_a_value_that_another_actor_has_shared(api, clock):
+    api.store("Porto", key="office", namespace="local")
+    bo = Caller("bo", "write", ("bo", "local"))
+    with pytest.raises(NotFound):
+        lifecycle.holder("office", None, by=bo, now=clock.now)
+    assert lifecycle.holder("office", "local", by=bo, now=clock.now).content == "Porto"
+    writer = Caller("default", "write", ("default", "local"))
+    assert lifecycle.holder("office", None, by=writer, now=clock.now).content == "Porto"
