@@ -22,6 +22,7 @@ from memories.search import recall, use
 from memories.search.engine import Hit
 from memories.upkeep import curation
 from memories.writing import deletion, feedback, remember
+from memories.writing.store import Stored
 
 Values = dict[str, Any]
 
@@ -36,6 +37,17 @@ def shown(memories: Sequence[Memory], by: Caller, with_connections: bool = False
         for answer in answers:
             answer["connections"] = [show(shapes.Connection, c) for c in connections[answer["id"]]]
     return answers
+
+
+def replaced_by(stored: Stored) -> Values:
+    """The part of a write's answer that names what it superseded. Empty if there was nothing."""
+    replaced = [show(shapes.Replaced, memory) for memory in stored.replaced]
+    return {"replaced": replaced} if replaced else {}
+
+
+def stored_answers(results: Sequence[Stored], by: Caller) -> list[Values]:
+    answers = shown([stored.memory for stored in results], by)
+    return [answer | replaced_by(stored) for answer, stored in zip(answers, results, strict=True)]
 
 
 def fetch(memory_id: UUID, options: Values, by: Caller) -> Values:
@@ -90,7 +102,9 @@ def stats(options: Values, by: Caller) -> Values:
 def remember_memory(request: Values, by: Caller) -> tuple[Values, bool]:
     """The answer, and whether a memory was created."""
     stored, similar = remember.remember(request, by=by, now=timezone.now())
-    answer = show(FlatMemory, stored.memory)
+    answer = show(FlatMemory, stored.memory) | replaced_by(stored)
+    if stored.memory.superseded_by:
+        answer["superseded_by"] = stored.memory.superseded_by
     if stored.edge_id is not None:
         answer["edge_id"] = str(stored.edge_id)
     if similar is not None:

@@ -23,7 +23,7 @@ class Stored:
     created: bool = True
     # The `annotates` connection to the draft's source.
     edge_id: int | None = None
-    # The live memories that it superseded.
+    # The memories that it superseded.
     replaced: list[Memory] = field(default_factory=list)
 
 
@@ -110,12 +110,12 @@ def _repeat(change: Change, draft: Draft, holder: Memory) -> Stored:
     if draft.is_flashbulb and not holder.flashbulb_until:
         holder.flashbulb_until = change.now + FLASHBULB_PROTECTION
         change.save([holder])
-    stored = Stored(holder, created=False)
     earlier = Memory.objects.filter(superseded_by=holder.id)
     if (old := draft.supersedes) and old != holder.id and not earlier.filter(pk=old).exists():
-        stored.replaced = [placing.to_supersede(change, old, draft.namespace)]
-        transitions.supersede(change, stored.replaced[0], holder)
-    return stored
+        transitions.supersede(change, placing.to_supersede(change, old, draft.namespace), holder)
+    # A retry gets the answer that the first attempt got.
+    replaced = earlier.filter(state=State.SUPERSEDED).order_by("seq")
+    return Stored(holder, created=False, replaced=list(replaced))
 
 
 def _backdate(change: Change, memory: Memory, holder: Memory, replaced: list[Memory]) -> Stored:

@@ -37,7 +37,8 @@ def store_memory(values: Values, by: Caller) -> Values:
     [stored] = store.store([Draft.to_store(values, by)], by=by, now=timezone.now())
     memory = stored.memory
     summary = f"{'Stored' if stored.created else 'Already stored'} in {memory.namespace}."
-    return {"memory_id": memory.id, "type": memory.tier, "summary": summary}
+    answer = {"memory_id": memory.id, "type": memory.tier, "summary": summary}
+    return answer | operations.replaced_by(stored)
 
 
 def search_memories(values: Values, by: Caller) -> Values:

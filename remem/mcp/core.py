@@ -32,6 +32,7 @@ from remem.mcp.tool import Tool
 ANSWER_TOKENS, SIMILAR_TOKENS = 2_000, 300
 # Stored text always follows an id, so these can't be taken for a memory.
 NOTHING, SIMILAR = "Nothing found.", "Similar ones. Forget any that is now wrong:"
+REPLACED = "It replaces this. If that still holds, remember both together:"
 
 
 class Remember(arguments.Remember):
@@ -79,6 +80,10 @@ def _remember(values: Values, by: Caller) -> Values:
         values.setdefault("namespace", by.own)
     stored, similar = remember.remember(values, by=by, now=timezone.now())
     text = f"{'Remembered' if stored.created else 'Already known'}: [{short(stored.memory.id)}]"
+    if stored.created and stored.replaced:
+        old = [Hit(memory, memory.content, 1.0) for memory in stored.replaced]
+        ids = " ".join(f"[{short(memory.id)}]" for memory in stored.replaced)
+        text += f"\n{REPLACED}\n{_lines(old, values['content'], SIMILAR_TOKENS).text or ids}"
     others = _lines(similar or (), values["content"], SIMILAR_TOKENS).text
     return {"text": f"{text}\n{SIMILAR}\n{others}" if others else text}
 

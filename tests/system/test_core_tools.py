@@ -44,7 +44,8 @@ def test_five_small_tools_do_a_days_work_in_plain_lines(server, key, transport):
         assert agent.say("feedback", target_id=id_in(line), signal="useful") == "Noted."
         assert line in agent.say("context").splitlines()
 
-        agent.say("remember", content="The frontend uses bun", supersedes=id_in(line))
+        answer = agent.say("remember", content="The frontend uses bun", key="tool")
+        assert "It replaces" in answer and "The frontend uses pnpm" in answer
         agent.say("remember", content="Answer briefly", everywhere=True)
         agent.say("forget", key="tool")
         assert "frontend" not in agent.say("context")

@@ -252,3 +252,26 @@ def test_forgetting_by_key_does_not_reach_a_value_that_another_actor_has_shared(
     assert lifecycle.holder("office", "local", by=bo, now=clock.now).content == "Porto"
     writer = Caller("default", "write", ("default", "local"))
     assert lifecycle.holder("office", None, by=writer, now=clock.now).content == "Porto"
+
+
+@pytest.mark.parametrize("route", ["store", "remember"])
+def test_the_answer_names_what_a_write_replaced(api, route):
+    write = getattr(api, route)
+    peanuts = write("peanuts", key="allergy")
+    penicillin = write("penicillin", key="allergy")
+    assert "replaced" not in peanuts
+    assert penicillin["replaced"] == [{"id": peanuts["id"], "content": "peanuts"}]
+    assert write("penicillin", key="allergy")["replaced"] == penicillin["replaced"]
+    assert write("none", supersedes=penicillin["id"])["replaced"][0]["content"] == "penicillin"
+
+
+def test_so_does_each_answer_of_a_batch(api):
+    first, second = api.store_all(["peanuts", "penicillin"], key="allergy")
+    assert second["replaced"] == [{"id": first["id"], "content": "peanuts"}]
+
+
+def test_remember_says_so_if_its_key_has_a_later_value(api):
+    later = api.remember("Lisbon", key="home")
+    assert (
+        api.remember("Porto", key="home", created_at="2020-01-01")["superseded_by"] == later["id"]
+    )

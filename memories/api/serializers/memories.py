@@ -90,11 +90,26 @@ class Memory(Output):
         return []
 
 
+class Replaced(Output):
+    id = s.UUIDField()
+    content = s.CharField()
+
+
+def replaced() -> Replaced:
+    help_text = "The memories that this write superseded, if any."
+    return Replaced(many=True, required=False, help_text=help_text)
+
+
+class StoredAnswer(Memory):
+    replaced = replaced()
+
+
 class Memories(Output):
+    memories = StoredAnswer(many=True)
+
+
+class MemoryPage(Output):
     memories = Memory(many=True)
-
-
-class MemoryPage(Memories):
     total = s.IntegerField()
     limit = s.IntegerField()
     offset = s.IntegerField()

@@ -5,7 +5,7 @@ from rest_framework import serializers as s
 from memories import limits
 from memories.api import fields as f
 from memories.api.serializers.base import Destructive, Input, Output
-from memories.api.serializers.memories import outdated_by
+from memories.api.serializers.memories import outdated_by, replaced
 from memories.api.serializers.reading import Filtered, max_tokens, query
 from memories.api.serializers.writing import New, label, share
 from memories.models import Feedback
@@ -72,6 +72,8 @@ class ScoredMemory(FlatMemory):
 class Remembered(FlatMemory):
     edge_id = s.CharField(required=False, help_text="The connection to the source.")
     similar = ScoredMemory(many=True, required=False)
+    replaced = replaced()
+    superseded_by = s.UUIDField(required=False, help_text="If its key has a later value already.")
 
 
 class RecallRequest(Filtered):

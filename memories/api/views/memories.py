@@ -41,14 +41,14 @@ class MemoryViewSet(ViewSet):
         "Store a memory",
         role=Role.WRITE,
         body=writing.MemoryCreate,
-        answer={201: shapes.Memory, 200: shapes.Memory},
+        answer={201: shapes.StoredAnswer, 200: shapes.StoredAnswer},
         errors=[404, 409],
         example=NOTE,
     )
     def create(self, body: Values, by: Caller) -> Response:
         """Answers 200 with the holder if `key` already holds this content."""
         [stored] = store.store([Draft.to_store(body, by)], by=by, now=timezone.now())
-        return Response(show(shapes.Memory, stored.memory), 201 if stored.created else 200)
+        return Response(operations.stored_answers([stored], by)[0], 201 if stored.created else 200)
 
     @endpoint(
         "store_memories",
@@ -64,7 +64,7 @@ class MemoryViewSet(ViewSet):
         """Stores all of them in order, or none."""
         drafts = [Draft.to_store(values, by) for values in body["memories"]]
         stored = store.store(drafts, by=by, now=timezone.now())
-        return {"memories": operations.shown([each.memory for each in stored], by)}
+        return {"memories": operations.stored_answers(stored, by)}
 
     @endpoint("list_memories", "List memories", query=reading.ListOptions, answer=shapes.MemoryPage)
     def list(self, query: Values, by: Caller) -> Values:
