@@ -28,6 +28,8 @@ PAGES = {
     "Edit a memory": f"{MEMORIES}{{memory}}/change/",
     "Archive": "/admin/archive/",
     "Archive, search": "/admin/archive/?q={query}",
+    "Conversations": "/admin/conversations/",
+    "Recalls": "/admin/memories/recall/",
     "Try a recall": f"{MEMORIES}recall/?query={{query}}",
     "Near duplicates": "/admin/memories/nearduplicate/",
     "Tasks": "/admin/tasks/task/",

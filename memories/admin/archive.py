@@ -11,7 +11,7 @@ from django.http import HttpRequest
 from django.urls import URLPattern, reverse
 from django.utils import timezone
 
-from memories.admin import filters, forecast_panel, groups, markup
+from memories.admin import exact_text, filters, forecast_panel, groups, markup
 from memories.admin.memory_list import Memories
 from memories.admin.section import ACT, CHANGE_MEMORIES, FORM, Rows, allowed
 from memories.models import Event, Memory
@@ -29,6 +29,8 @@ class ArchiveList(Rows):
         latest = {event.memory_id: event for event in events}
         for memory in self.result_list:
             memory.archiving = latest.get(memory.id) if memory.archived_at else None
+        if self.query.strip():
+            exact_text.note_places(self.result_list, self.query)
 
 
 class ArchiveAdmin(Memories):

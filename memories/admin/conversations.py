@@ -1,104 +1,99 @@
-"""The threads, one thread as a conversation, and the context block that a query would get."""
+"""The list of conversations, and archiving, restoring or deleting one as a whole."""
 
-import json
-from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
+from django.contrib import messages
+from django.db.models import Count, Max, Min, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import URLPattern, reverse
 from django.utils import timezone
 
-from memories.access import EVERYTHING, Caller
-from memories.admin.section import operator, page
-from memories.admin.wording import excerpt
-from memories.api.serializers.context import MOST_TOKENS
-from memories.context import context
-from memories.context.block import Block
-from memories.filters import Filters
+from memories.admin import bulk, conversation_page, exact_text, filters
+from memories.admin.conversation_page import named_in
+from memories.admin.markup import thread_url
+from memories.admin.section import (
+    ACT,
+    CHANGE_MEMORIES,
+    DELETE_MEMORIES,
+    FORM,
+    READ,
+    Rows,
+    Section,
+    operator,
+)
+from memories.admin.wording import counted
 from memories.models import Memory
-from memories.reading import threads
-from memories.vocabulary import State
-
-THREADS, MESSAGES = 50, 100
-# Of a long message, the page shows this much. Its memory and the API have the rest.
-LONGEST_SHOWN = 10_000
+from memories.reading.threads import turns
+from memories.writing import threads
 
 
-@dataclass(frozen=True, slots=True)
-class Turn:
-    memory: Memory
-    is_assistants: bool
-    # A message with more to it than words, as JSON.
-    details: str
+def archive(request: HttpRequest) -> HttpResponse:
+    namespace, thread_id = named_in(request)
+    by, now = operator(request), timezone.now()
+    count = threads.delete(thread_id, namespace=namespace, hard=False, by=by, now=now)
+    messages.success(request, f"Moved {counted(count, 'message')} to the archive.")
+    return redirect(thread_url(namespace, thread_id))
 
 
-def _page_number(request: HttpRequest) -> int:
-    typed = request.GET.get("p", "")
-    return max(int(typed), 1) if typed.isdecimal() and len(typed) < 8 else 1
+def restore(request: HttpRequest) -> HttpResponse:
+    namespace, thread_id = named_in(request)
+    by, now = operator(request), timezone.now()
+    count = threads.restore(thread_id, namespace=namespace, by=by, now=now)
+    said = f"Restored {counted(count, 'message')}."
+    if left := turns(thread_id, namespace, by).archived(now).count():
+        said += f" Open any of the {left:,} that left on their own to restore it too."
+    messages.success(request, said)
+    return redirect(thread_url(namespace, thread_id))
 
 
-def listing(request: HttpRequest) -> HttpResponse:
-    number, archived = _page_number(request), "archived" in request.GET
-    latest = partial(
-        threads.latest,
-        [request.GET.get("namespace") or EVERYTHING],
-        limit=THREADS,
-        state=State.ARCHIVED if archived else State.LIVE,
-        by=operator(request),
-        now=timezone.now(),
-    )
-    found, total = latest(offset=(number - 1) * THREADS)
-    if total and not found:
-        number = -(-total // THREADS)
-        found, total = latest(offset=(number - 1) * THREADS)
-    paging = {"number": number, "has_next": number * THREADS < total}
-    return page(
-        request,
-        "threads",
-        title="Conversations",
-        threads=found,
-        total=total,
-        archived=archived,
-        **paging,
-    )
-
-
-def show(request: HttpRequest) -> HttpResponse:
-    """The latest page first. Archived turns stand in their places, marked as such."""
-    thread_id, namespace = request.GET.get("id", ""), request.GET.get("namespace", "")
-    turns = threads.turns(thread_id, namespace, operator(request)).order_by("-seq")
-    if not (thread_id and namespace and (total := turns.count())):
+def erase(request: HttpRequest) -> HttpResponse:
+    namespace, thread_id = named_in(request)
+    whole = turns(thread_id, namespace, operator(request))
+    if not whole.exists():
         raise Http404
-    number = min(_page_number(request), -(-total // MESSAGES))
-    if (around := request.GET.get("at", "")).isdecimal() and len(around) < 19:
-        number = min(turns.filter(seq__gt=int(around)).count(), total - 1) // MESSAGES + 1
-    found = turns[(number - 1) * MESSAGES : number * MESSAGES]
-    return page(
-        request,
-        "thread",
-        title=f"Conversation {excerpt(thread_id, 60)}",
-        turns=[_turn(memory) for memory in found.iterator(10)][::-1],
-        namespace=namespace,
-        total=total,
-        number=number,
-        has_next=number * MESSAGES < total,
-        longest=LONGEST_SHOWN,
-    )
+    listing = reverse("admin:memories_memory_threads")
+    return bulk.erase(request, whole.all, cancel=thread_url(namespace, thread_id), then=listing)
 
 
-def _turn(memory: Memory) -> Turn:
-    message = threads.as_message(memory)
-    memory.message = None  # it may be large, and a page has many
-    is_plain = message.get("content") == memory.content and not message.get("tool_calls")
-    details = "" if is_plain else json.dumps(message, ensure_ascii=False, indent=2)
-    return Turn(memory, message.get("role") in (None, "assistant"), details[: LONGEST_SHOWN + 1])
+class ThreadList(Rows):
+    """The filters and the search choose messages. A row is the thread of some of those."""
+
+    def get_queryset(self, request: HttpRequest, exclude_parameters: Any = None) -> QuerySet[Any]:
+        chosen = super().get_queryset(request, exclude_parameters)
+        return (
+            chosen.values("namespace", "thread_id")
+            .annotate(count=Count("*"), first_at=Min("created_at"), last_at=Max("created_at"))
+            .annotate(last_seq=Max("seq"))
+            .order_by("-last_at", "-last_seq")
+        )
 
 
-def block_for(values: dict[str, Any], by: Caller) -> Block:
-    """From the checked values of the recall page's form."""
-    wanted = context.Request(
-        values["query"], filters=Filters.among(values), as_of=values.get("as_of")
-    )
-    if "max_tokens" in values:
-        wanted = replace(wanted, max_tokens=min(values["max_tokens"], MOST_TOKENS))
-    return context.preview(wanted, by=by, now=timezone.now()).block
+class ConversationAdmin(Section):
+    """Not registered, as a model has one admin. The site mounts its routes."""
+
+    title = "Conversations"
+    intro = "The memories that share a thread, with the latest conversation first."
+    nothing = "There are none. One appears when an agent appends messages to a thread."
+    change_list_template = "backoffice/threads.html"
+    search_fields = ("content",)
+    search_help_text = "Search by exact text, or by a conversation's id"
+    list_filter = (filters.NamespaceFilter, filters.ThreadStateFilter)
+    rows = ThreadList
+
+    def get_urls(self) -> list[URLPattern]:
+        return [
+            self.route("", "threads", self.changelist_view, READ),
+            self.route("one/", "thread", conversation_page.show, READ),
+            self.route("one/archive/", "archive_thread", archive, ACT, CHANGE_MEMORIES),
+            self.route("one/restore/", "restore_thread", restore, ACT, CHANGE_MEMORIES),
+            self.route("one/delete/", "erase_thread", erase, FORM, DELETE_MEMORIES),
+        ]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+        return Memory.objects.filter(thread_id__gt="")
+
+    def get_search_results(
+        self, request: HttpRequest, queryset: Any, search_term: str
+    ) -> tuple[QuerySet[Any], bool]:
+        return exact_text.containing(queryset, search_term), False

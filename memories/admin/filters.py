@@ -10,6 +10,7 @@ from django.db.models import DurationField, Exists, ExpressionWrapper, F, OuterR
 from django.http import HttpRequest
 from django.utils import timezone
 
+from memories.admin.markup import namespace_name
 from memories.admin.wording import WHY_ARCHIVED, excerpt
 from memories.api.fields import Moment
 from memories.api.serializers.base import Input, parse
@@ -40,6 +41,11 @@ def archived_by(
     return memories.filter(Exists(events if up_to is None else events.filter(id__lte=up_to)))
 
 
+def only_live(request: HttpRequest) -> bool:
+    """Whether a list shows live memories alone. Others can be searched only by exact text."""
+    return request.GET.get("state") not in (State.SUPERSEDED, State.ARCHIVED, ANY_STATE)
+
+
 def moment(text: str) -> datetime:
     return parse(_At, {"at": text})["at"]
 
@@ -66,12 +72,15 @@ class Choice(SimpleListFilter):
         yield {**first, "display": self.unset}
         yield from others
         if (value := self.value()) and not any(choice["selected"] for choice in others):
-            shown = excerpt(value, 40)
             yield {
                 "selected": True,
                 "query_string": changelist.get_query_string(),
-                "display": shown,
+                "display": self.label(value),
             }
+
+    def label(self, value: str) -> str:
+        """For a value that is not among the options."""
+        return excerpt(value, 40)
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
         return self.narrow(queryset, value) if (value := self.value()) else queryset
@@ -85,7 +94,10 @@ class NamespaceFilter(Choice):
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
         largest = Namespace.objects.order_by("-entries", "name")[:SUGGESTIONS]
-        return sorted(largest.values_list("name", "name"))
+        return [(name, self.label(name)) for name in sorted(largest.values_list("name", flat=True))]
+
+    def label(self, value: str) -> str:
+        return namespace_name(value)
 
 
 class TagFilter(Choice):
@@ -109,6 +121,10 @@ class StateFilter(Choice):
             return queryset
         state = self.value() if self.value() in State.values else None
         return listing.in_state(queryset, state or State.LIVE, timezone.now())
+
+
+class ThreadStateFilter(StateFilter):
+    options = StateFilter.options[1:]
 
 
 class TierFilter(Choice):
@@ -144,30 +160,35 @@ class MatchFilter(Choice):
         (EXACT_TEXT, "Exact text"),
     ]
 
+    def has_output(self) -> bool:
+        return only_live(self.request)
+
     def narrow(self, rows: Any, value: str) -> QuerySet[Any]:
         return rows
 
 
-class ChangedByFilter(Choice):
+class LinkedChoice(Choice):
     """Reached by links, so it shows only when it is set."""
-
-    title, parameter_name = "Changed by", "cause"
 
     def has_output(self) -> bool:
         return bool(self.value())
+
+
+class ChangedByFilter(LinkedChoice):
+    title, parameter_name = "Changed by", "cause"
 
     def narrow(self, rows: Any, value: str) -> QuerySet[Any]:
         return rows.filter(pk__in=Event.objects.filter(cause_id=value).values("memory_id"))
 
 
-class ArchivedByFilter(ChangedByFilter):
-    title = "Archived by"
+class ArchivedByFilter(LinkedChoice):
+    title, parameter_name = "Archived by", "cause"
 
     def narrow(self, rows: Any, value: str) -> QuerySet[Any]:
         return archived_by(rows, value)
 
 
-class ArchivedAtFilter(ChangedByFilter):
+class ArchivedAtFilter(LinkedChoice):
     title, parameter_name = "Archived at", "at"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:

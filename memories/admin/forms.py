@@ -9,13 +9,11 @@ from typing import Any
 from django import forms
 from django.utils.text import capfirst
 
-from memories.access import EVERYTHING, NAME, NAME_RULE, SHARED
+from memories.access import EVERYTHING, SHARED
 from memories.api.serializers.base import Input, parse
 from memories.api.serializers.operating import BindingCreate, KeyCreate, ProfileCreate
-from memories.api.serializers.verbs import RecallRequest
 from memories.auth import keys
 from memories.errors import Invalid, Refusal
-from memories.models import Profile
 from memories.vocabulary import Role
 
 
@@ -125,46 +123,6 @@ class Form(forms.Form):
 
     def unfolded(self) -> bool:
         return self.is_bound and bool({*self.errors, *self.changed_data} & set(self.rare))
-
-
-class RecallForm(Form):
-    serializer = RecallRequest
-    rare = ("tags", "limit", "min_score", "as_of", "rerank", "max_tokens")
-
-    query = text("Question", required=True)
-    namespace = CommaList(
-        label="Namespaces", help_text="Empty for all, or for the actor's usual.", required=False
-    )
-    actor = text("As the actor", "With its bindings, and its newest key's grants.")
-    profile = text("With the profile", "In place of the one that would be used.")
-    tags = CommaList(label="Tags", help_text="All of them must match.", required=False)
-    limit = forms.IntegerField(label="Results", help_text="10 by default.", required=False)
-    min_score = number("Lowest score", "0 to 1.")
-    as_of = text("As of", "What was true on a date, such as 2026-03-01.")
-    rerank = forms.TypedChoiceField(
-        label="Rerank",
-        help_text="Have a cross-encoder order the results. Much slower.",
-        choices=[("", "As configured"), ("yes", "Yes"), ("no", "No")],
-        coerce=lambda chosen: chosen == "yes",
-        required=False,
-    )
-    max_tokens = forms.IntegerField(
-        label="Tokens of context", help_text="1,000 by default.", required=False
-    )
-
-    def body(self) -> dict[str, Any]:
-        body = super().body()
-        body.pop("profile", None)
-        if not (body.pop("actor", None) or body["namespace"]):
-            body["namespace"] = [EVERYTHING]
-        return body
-
-    def check(self, values: dict[str, Any]) -> None:
-        actor, profile = self.cleaned_data["actor"], self.cleaned_data["profile"]
-        if actor and not NAME.fullmatch(actor):
-            self.add_error("actor", f"Must have {NAME_RULE}.")
-        if profile and not Profile.objects.filter(name=profile).exists():
-            self.add_error("profile", "There is no such profile.")
 
 
 class KeyForm(Form):

@@ -5,7 +5,7 @@ from typing import Any
 from uuid import UUID
 
 from django.contrib import admin, messages
-from django.db.models import F
+from django.db.models import F, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern, reverse
@@ -13,14 +13,16 @@ from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.http import urlencode
 
+from memories.access import EVERYTHING, actor_of, is_user_namespace
 from memories.admin import idempotency, markup, remaining_access
 from memories.admin.confirming import Question, confirm
-from memories.admin.filters import Choice
+from memories.admin.filters import Choice, NamespaceFilter
 from memories.admin.forms import KeyForm
 from memories.admin.saving import entered, save
 from memories.admin.section import FORM, Section, allowed, page
 from memories.auth import keys
-from memories.models import ApiKey, Binding
+from memories.errors import Forbidden
+from memories.models import ApiKey, Binding, Namespace
 from memories.vocabulary import Role
 
 REVOKE = "memories.change_apikey"
@@ -31,10 +33,28 @@ class RoleFilter(Choice):
     title, parameter_name, options = "Role", "role", Role.choices
 
 
+class ReachFilter(NamespaceFilter):
+    title = "Reaches"
+
+    def narrow(self, rows: Any, value: str) -> QuerySet[Any]:
+        return rows.filter(pk__in=_reaching(value))
+
+
+def _reaching(namespace: str) -> list[UUID]:
+    """The ids of the working keys that reach it. An end user is reached by their actor's keys."""
+    if is_user_namespace(namespace):
+        own = ApiKey.objects.filter(actor=actor_of(namespace), revoked_at=None)
+        return [key.id for key in own]
+    return [key.id for key in keys.granted(namespace)]
+
+
 def create(request: HttpRequest) -> HttpResponse:
     form, listing = KeyForm(entered(request)), reverse("admin:memories_apikey_changelist")
 
     def created(values: dict[str, Any]) -> HttpResponse:
+        reaches_all = values["role"] == Role.ADMIN or EVERYTHING in values["namespaces"]
+        if reaches_all and not request.user.is_superuser:
+            raise Forbidden("Only a superuser can make a key that reaches every namespace.")
         # The answer holds the secret, so it can't be stored for a second click. That one has the
         # same fingerprint, and so arrives at the same key.
         seed, now = bytes.fromhex(idempotency.fingerprint(request, "key") or ""), timezone.now()
@@ -77,10 +97,10 @@ class KeyAdmin(Section):
     title = "Keys"
     intro = "Each agent signs its requests with a key, which says where it may read and write."
     nothing = "No key is stored. One that is set by REMEM_API_KEY works, but isn't listed."
-    search_fields = ("actor", "prefix")
-    search_help_text = "Search by actor, or by a key or its start"
+    search_fields = ("actor", "prefix", "namespaces")
+    search_help_text = "Search by actor, namespace, or a key or its start"
     list_display = ("owner", "role", "grants", "created", "last_used", "status")
-    list_filter = (RoleFilter,)
+    list_filter = (RoleFilter, ReachFilter)
     ordering = (F("revoked_at").desc(nulls_first=True), "-created_at")
 
     def routes(self) -> list[URLPattern]:
@@ -94,6 +114,15 @@ class KeyAdmin(Section):
         if prefix := keys.prefix_in(request.GET.get("q", "")):
             return redirect(f"{request.path}?{urlencode({**request.GET.dict(), 'q': prefix})}")
         return super().changelist_view(request)
+
+    def get_search_results(
+        self, request: HttpRequest, queryset: QuerySet[Any], search_term: str
+    ) -> tuple[QuerySet[Any], bool]:
+        """A namespace's name also finds the keys that reach it by a pattern, such as acme:*."""
+        found, _ = super().get_search_results(request, queryset, search_term)
+        if Namespace.objects.filter(name=(name := search_term.strip())).exists():
+            found |= queryset.filter(pk__in=_reaching(name))
+        return found, False
 
     def list_context(self, request: HttpRequest) -> dict[str, Any]:
         return {"cut_to": keys.START.pattern}

@@ -61,9 +61,7 @@ class AddMemoryForm(MemoryForm):
     serializer = MemoryCreate
     field_order = ["content", "namespace", "memory_type"]
 
-    namespace = text(
-        "Namespace", f"Who can see it. Most keys share “{SHARED}”.", required=True, initial=SHARED
-    )
+    namespace = text("Namespace", "Keys that are granted it see it.", required=True, initial=SHARED)
     memory_type = forms.ChoiceField(
         label="Tier",
         choices=[("", "Automatic"), *Tier.choices],

@@ -11,7 +11,16 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern
 from django.utils import timezone
 
-from memories.admin import bulk, conversations, filters, markup, memory_page, recall, search
+from memories.admin import (
+    bulk,
+    exact_text,
+    filters,
+    markup,
+    memory_page,
+    replies,
+    search,
+    try_recall,
+)
 from memories.admin.actions import ACTIONS
 from memories.admin.section import (
     ACT,
@@ -29,10 +38,13 @@ from memories.errors import Refusal
 from memories.models import Memory, MemoryQuerySet, Namespace
 from memories.reading import counts
 from memories.rules import decay, forecast
-from memories.vocabulary import State
 
 # A list that can fill its page from this many of the newest memories counts no further back.
 RECENT = 20_000
+CUT_SHORT = (
+    f"Of the memories that are close but lack your exact words, only those among the {search.BEST}"
+    " best matches are included. A filter or a narrower search brings up others."
+)
 
 
 class MemoryList(Rows):
@@ -45,13 +57,15 @@ class MemoryList(Rows):
         if ORDER_VAR in self.params:
             return rows
         if self.ranked:
-            return rows.order_by("place")
+            return rows.order_by("place", "-seq")
         return rows.order_by("forecast", "seq") if "forecast" in rows.query.annotations else rows
 
     def get_results(self, request: HttpRequest) -> None:
         if _is_plain(request) or not (self._read_the_recent() or self._read(self.queryset)):
             super().get_results(request)
         forecast.prepare(self.result_list, timezone.now())
+        if self.query.strip() and not self.ranked:
+            exact_text.note_places(self.result_list, self.query)
 
     def _read_the_recent(self) -> bool:
         """Whether the newest memories alone fill this page, and begin the next."""
@@ -124,7 +138,7 @@ class Memories(Section):
         return memories
 
     def with_words(self, request: HttpRequest, memories: Any, words: str) -> Any:
-        return search.containing(memories, words)
+        return exact_text.containing(memories, words)
 
 
 class MemoryAdmin(Memories):
@@ -158,24 +172,29 @@ class MemoryAdmin(Memories):
         pages, one = memory_page, "<uuid:memory_id>/"
         return [
             self.route("add/", "add", pages.add, FORM, "memories.add_memory"),
-            self.route("recall/", "recall", recall.try_recall, READ),
-            self.route("threads/", "threads", conversations.listing, READ),
-            self.route("threads/one/", "thread", conversations.show, READ),
+            self.route("recall/", "recall", try_recall.show, READ),
             self.route(one, "detail", pages.show, READ),
+            self.route(f"{one}replies/", "replies", replies.show, READ),
             self.route(f"{one}change/", "change", pages.edit, FORM, CHANGE_MEMORIES),
             self.route(f"{one}act/", "act", pages.act, ACT, CHANGE_MEMORIES),
             self.route(f"{one}delete/", "delete", pages.erase, FORM, DELETE_MEMORIES),
             self.route(
-                f"{one}feedback/<int:mark_id>/", "unmark", recall.take_back, ACT, CHANGE_MEMORIES
+                f"{one}feedback/<int:mark_id>/",
+                "unmark",
+                try_recall.take_back,
+                ACT,
+                CHANGE_MEMORIES,
             ),
-            self.route(f"{one}feedback/", "feedback", recall.give_feedback, ACT, CHANGE_MEMORIES),
+            self.route(
+                f"{one}feedback/", "feedback", try_recall.give_feedback, ACT, CHANGE_MEMORIES
+            ),
         ]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
         return Memory.objects.alias(decayed=decay.importance(timezone.now()))
 
     def list_context(self, request: HttpRequest) -> dict[str, Any]:
-        return {"best": search.BEST, "unoffered": "restore" if _only_live(request) else ""}
+        return {"unoffered": "restore" if filters.only_live(request) else ""}
 
     def with_id(self, request: HttpRequest, memories: Any) -> Any:
         """An id names one memory, so it is found in any state."""
@@ -183,17 +202,20 @@ class MemoryAdmin(Memories):
 
     def with_words(self, request: HttpRequest, memories: Any, words: str) -> Any:
         # The search index ranks live memories only.
-        if not _only_live(request) or request.GET.get("match") == filters.EXACT_TEXT:
-            return search.containing(memories, words)
+        if not filters.only_live(request) or request.GET.get("match") == filters.EXACT_TEXT:
+            return exact_text.containing(memories, words)
         try:
             by, now = operator(request), timezone.now()
-            found, degraded = search.ranked(memories, words, request.GET.dict(), by=by, now=now)
+            found = search.ranked(memories, words, request.GET.dict(), by=by, now=now)
         except Refusal as refusal:
             messages.error(request, refusal.detail)
             return memories.none()
-        if degraded:
+        # On the list, and also on the question about all of it.
+        if found.degraded:
             messages.warning(request, "The embedder is down, so these come from keywords alone.")
-        return found
+        if found.cut_short:
+            messages.info(request, CUT_SHORT)
+        return found.memories
 
     @admin.display(description="Memory")
     def memory(self, memory: Memory) -> str:
@@ -224,7 +246,3 @@ def _is_plain(request: HttpRequest) -> bool:
     """Whether it lists the live memories of one namespace or all, which need no counting."""
     given = {name for name, value in request.GET.items() if value}
     return given <= {PAGE_VAR, ORDER_VAR, "namespace"}
-
-
-def _only_live(request: HttpRequest) -> bool:
-    return request.GET.get("state") not in (State.SUPERSEDED, State.ARCHIVED, filters.ANY_STATE)

@@ -11,13 +11,22 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
 from django.utils import timezone
 
-from memories.admin import actions, bulk, connections_panel, forecast_panel, timeline
-from memories.admin.markup import memories_url, memory_url
+from memories.admin import (
+    actions,
+    bulk,
+    connections_panel,
+    forecast_panel,
+    given,
+    key_names,
+    message_text,
+    timeline,
+)
+from memories.admin.markup import memories_url, memory_url, turn_url
 from memories.admin.memory_forms import AddMemoryForm, EditMemoryForm
 from memories.admin.saving import entered, save
-from memories.admin.section import back, operator, page
+from memories.admin.section import back, is_ours, operator, page
 from memories.changes.selection import Selection
-from memories.models import Event, Memory
+from memories.models import Event, Item, Memory
 from memories.rules import decay
 from memories.vocabulary import EventType, State, Tier
 from memories.writing import editing, store
@@ -25,17 +34,23 @@ from memories.writing.drafts import Draft
 
 LATEST_FEEDBACK = 20
 MOST_POSTERIORS = 10
+LATEST_RECALLS = 8
 
 
 def show(request: HttpRequest, memory_id: UUID) -> HttpResponse:
     memory, now = Memory.objects.filter(pk=memory_id).first(), timezone.now()
     if memory is None:
         return _gone(request, memory_id)
+    item = Item.objects.filter(pk=memory_id).first()
+    recalls = list(given.records_of(memory, now).defer("memories")[:LATEST_RECALLS])
+    key_names.attach(recalls, request)
     return page(
         request,
         "memory",
         title=f"Memory {str(memory.id)[:8]}",
         memory=memory,
+        item=item,
+        item_value=message_text.indented(item.value) if item else "",
         archived=memory.is_archived(now),
         importance=decay.importance_at(memory, now),
         properties=json.dumps(memory.properties, ensure_ascii=False, indent=2),
@@ -44,6 +59,7 @@ def show(request: HttpRequest, memory_id: UUID) -> HttpResponse:
         plot=forecast_panel.plot(memory, now),
         purged_after=forecast_panel.purged_after(memory),
         offers=[(name, actions.ACTIONS[name].label) for name in _offers(memory, now)],
+        recalls=recalls,
         timeline=timeline.of(memory),
         picture=connections_panel.of(memory, now),
         feedback=memory.feedback.select_related("question")
@@ -80,7 +96,7 @@ def add(request: HttpRequest) -> HttpResponse:
     def stored(values: dict[str, Any]) -> HttpResponse:
         [result] = store.store([Draft.to_store(values, by)], by=by, now=timezone.now())
         memory = result.memory
-        # The holder of a key stays long-term and keeps its date, and a flashbulb is important.
+        # The holder of a key keeps its date, and a flashbulb is important.
         if others := [name for name in values if getattr(memory, name) != values[name]]:
             typed = f"Unlike what you typed, it has this {form.labels(others)}: see its details."
             messages.warning(request, f"{_how_stored(result)} {typed}")
@@ -107,23 +123,24 @@ def edit(request: HttpRequest, memory_id: UUID) -> HttpResponse:
     memory, now = Memory.objects.filter(pk=memory_id).first(), timezone.now()
     if memory is None:
         return _gone(request, memory_id)
-    form = EditMemoryForm(entered(request), memory, now)
+    form, origin = EditMemoryForm(entered(request), memory, now), request.GET.get("next", "")
+    then = origin if origin.startswith("/") and is_ours(request, origin) else memory_url(memory_id)
 
     def saved(values: dict[str, Any]) -> HttpResponse | None:
         seen = form.cleaned_data["seen"]
         if not (values or form.restoring):
             messages.info(request, "You changed nothing, so nothing was saved.")
-            return redirect(memory_url(memory_id))
+            return redirect(then)
         try:
             edited = editing.update(memory_id, values, seen=seen, by=operator(request), now=now)
         except editing.Stale as stale:
             form.show_conflict(stale, now)
             return None
         messages.success(request, _how_saved(form, edited, now))
-        return redirect(memory_url(memory_id))
+        return redirect(then)
 
     return save(request, form, saved) or page(
-        request, "memory_form", title="Edit the memory", form=form, memory=memory
+        request, "memory_form", title="Edit the memory", form=form, memory=memory, back=then
     )
 
 
@@ -142,9 +159,19 @@ def _how_saved(form: EditMemoryForm, edited: Memory, now: datetime) -> str:
 
 def erase(request: HttpRequest, memory_id: UUID) -> HttpResponse:
     one = Memory.objects.filter(pk=memory_id)
-    if not one.exists():
+    if (memory := one.first()) is None:
         return _gone(request, memory_id)
-    return bulk.erase(request, one.all, cancel=memory_url(memory_id), then=memories_url())
+    return bulk.erase(request, one.all, cancel=memory_url(memory_id), then=_place_of(memory))
+
+
+def _place_of(memory: Memory) -> str:
+    """Where to go once it is erased: to the turn beside it, if its conversation has another."""
+    if memory.thread_id:
+        turns = Memory.objects.filter(namespace=memory.namespace, thread_id=memory.thread_id)
+        seqs = turns.order_by("seq").values_list("seq", flat=True)
+        if seq := seqs.filter(seq__lt=memory.seq).last() or seqs.filter(seq__gt=memory.seq).first():
+            return turn_url(memory.namespace, memory.thread_id, seq)
+    return memories_url()
 
 
 def _gone(request: HttpRequest, memory_id: UUID) -> HttpResponse:

@@ -1,18 +1,20 @@
 """Namespaces with their counts, and erasing one."""
 
+from functools import partial
 from typing import Any
 
 from django.contrib import admin, messages
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern, reverse
 from django.utils import timezone
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
 
-from memories.access import SHARED
+from memories.access import NOT_A_USER, SHARED
 from memories.admin import markup, remaining_access
 from memories.admin.confirming import Question, confirm
-from memories.admin.section import DELETE_MEMORIES, FORM, Rows, Section, allowed, operator
+from memories.admin.section import DELETE_MEMORIES, FORM, Rows, Section, allowed, may_open, operator
 from memories.admin.wording import counted
 from memories.auth import keys
 from memories.changes.selection import Selection
@@ -24,7 +26,7 @@ ERASE = ("memories.delete_namespace", DELETE_MEMORIES)
 
 
 def erase(request: HttpRequest, namespace_id: int) -> HttpResponse:
-    name = get_object_or_404(Namespace, pk=namespace_id).name
+    name = get_object_or_404(Namespace, NOT_A_USER, pk=namespace_id).name
     memories = Memory.objects.filter(namespace=name)
     listing = reverse("admin:memories_namespace_changelist")
 
@@ -59,17 +61,33 @@ class NamespaceList(Rows):
         counts = {each.name: each for each in found}
         for row in self.result_list:
             row.counts = counts.get(row.name) or namespaces.Counts(row.name)
+            row.link = partial(markup.link_if_allowed, request)
+            row.related = [each for each in _related(row) if may_open(request, each[0])]
+
+
+def _related(row: Namespace) -> list[tuple[str, str]]:
+    """The other lists that can be narrowed to this namespace, each with its label."""
+    routes = {"Conversations": "memory_threads", "Recalls": "recall_changelist"}
+    routes |= {} if row.user_id else {"Keys": "apikey_changelist"}
+    return [
+        (reverse(f"admin:memories_{route}", query={"namespace": row.name}), label)
+        for label, route in routes.items()
+    ]
 
 
 class NamespaceAdmin(Section):
     title = "Namespaces"
-    intro = "A namespace holds the memories of one agent, user or project. Keys say who sees which."
+    intro = "A namespace holds the memories of one agent or project. Keys say who sees which."
     nothing = "There is no namespace yet. One appears when a memory is stored in it."
     search_fields = ("name",)
     search_help_text = "Search by name"
-    list_display = ("named", "live", "superseded", "archived_count")
+    list_display: tuple[str, ...] = ("named", "live", "superseded", "archived_count", "more_button")
     ordering = ("name",)
     rows = NamespaceList
+    erase_route = "admin:memories_namespace_erase"
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+        return Namespace.objects.filter(NOT_A_USER)
 
     def routes(self) -> list[URLPattern]:
         return [self.route("<int:namespace_id>/erase/", "erase", erase, FORM, *ERASE)]
@@ -78,29 +96,33 @@ class NamespaceAdmin(Section):
         return (*self.list_display, *(["erase_button"] if allowed(request, *ERASE) else []))
 
     @admin.display(description="Namespace", ordering="name")
-    def named(self, row: Namespace) -> str:
-        name = markup.link(markup.memories_url(namespace=row.name), row.name)
+    def named(self, row: Any) -> str:
+        name = row.link(markup.memories_url(namespace=row.name), row.name)
         return format_html("{} {}", name, markup.badge("Shared") if row.name == SHARED else "")
 
     @admin.display(description="Live")
     def live(self, row: Any) -> str:
-        return _count(row.counts.live, markup.memories_url(namespace=row.name))
+        return _count(row, row.counts.live, markup.memories_url(namespace=row.name))
 
     @admin.display(description="Superseded")
     def superseded(self, row: Any) -> str:
         url = markup.memories_url(namespace=row.name, state=State.SUPERSEDED)
-        return _count(row.counts.superseded, url)
+        return _count(row, row.counts.superseded, url)
 
     @admin.display(description="Archived")
     def archived_count(self, row: Any) -> str:
         url = reverse("admin:memories_memory_archive", query={"namespace": row.name})
-        return _count(row.counts.archived, url)
+        return _count(row, row.counts.archived, url)
+
+    @admin.display(description="")
+    def more_button(self, row: Any) -> str:
+        return format_html_join(" ", '<a class="btn small" href="{}">{}</a>', row.related)
 
     @admin.display(description="")
     def erase_button(self, row: Namespace) -> str:
-        url = reverse("admin:memories_namespace_erase", args=[row.id])
+        url = reverse(self.erase_route, args=[row.id])
         return markup.link(url, "Erase", "btn small danger")
 
 
-def _count(count: int, url: str) -> str:
-    return markup.link(url, f"{count:,}") if count else "0"
+def _count(row: Any, count: int, url: str) -> str:
+    return row.link(url, f"{count:,}") if count else "0"

@@ -1,5 +1,6 @@
 """Profiles, with plots of what they have learned, and their bindings."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from django.conf import settings
@@ -12,14 +13,16 @@ from django.template.loader import render_to_string
 from django.urls import URLPattern, reverse
 
 from memories import ranking, vocabulary
-from memories.admin import charts, markup, remaining_access
+from memories.access import Caller, actor_of, is_user_namespace
+from memories.admin import charts, key_names, markup, remaining_access
 from memories.admin.confirming import Question, confirm
 from memories.admin.forms import BindingForm, ProfileForm
 from memories.admin.saving import entered, save
 from memories.admin.section import ACT, FORM, Section, back, operator, page, require
 from memories.admin.wording import counted
+from memories.auth import keys
 from memories.errors import Conflict
-from memories.models import Profile
+from memories.models import ApiKey, Binding, Profile
 from memories.rules import posteriors
 from memories.search import profiles
 
@@ -101,6 +104,8 @@ def show(request: HttpRequest, name: str) -> HttpResponse:
 
     def bound(values: dict[str, Any]) -> HttpResponse:
         binding, replaced = profiles.rebind(name, **values, by=operator(request))
+        if caveat := _caveat(binding, _callers([binding])):
+            messages.warning(request, caveat)
         if replaced == name:
             messages.info(request, f"{binding} was bound to this profile already.")
         else:
@@ -112,7 +117,11 @@ def show(request: HttpRequest, name: str) -> HttpResponse:
         require(request, "memories.add_binding")
     if response := save(request, form, bound):
         return response
-    bindings = Paginator(profile.bindings.order_by("actor", "namespace"), BINDINGS_A_PAGE)
+    pages = Paginator(profile.bindings.order_by("actor", "namespace"), BINDINGS_A_PAGE)
+    bindings: Any = pages.get_page(request.GET.get("page"))
+    callers = _callers(bindings)
+    for binding in bindings:
+        binding.caveat = _caveat(binding, callers)
     return page(
         request,
         "profile",
@@ -122,11 +131,36 @@ def show(request: HttpRequest, name: str) -> HttpResponse:
         weight=ranking.importance_weight(
             relevance=profile.relevance.mean, salience=profile.salience.mean
         ),
-        bindings=bindings.get_page(request.GET.get("page")),
+        bindings=bindings,
         form=form,
         is_global=name == profiles.GLOBAL,
         stays=profiles.why_it_stays(name),
         configured=settings.REMEM_RECALL_PROFILE,
+    )
+
+
+def _callers(bindings: Iterable[Binding]) -> list[Caller]:
+    """One for each working key of these bindings' actors, and for the configuration's."""
+    actors = {binding.actor for binding in bindings}
+    working = ApiKey.objects.filter(actor__in=actors, revoked_at=None)
+    return [*map(keys.caller_of, working), key_names.CONFIGURED_CALLER]
+
+
+def _caveat(binding: Binding, callers: list[Caller]) -> str:
+    """Why a binding doesn't apply to its actor's plain recalls, if it doesn't."""
+    actor, name = binding.actor, binding.namespace
+    own = [caller for caller in callers if caller.actor == actor]
+    if not own:
+        return f"This binding has no effect until {actor} has a key."
+    if is_user_namespace(name) and actor_of(name) == actor:
+        return ""
+    if not (reaching := [caller for caller in own if caller.reaches(name)]):
+        return f"This binding has no effect, as no key of {actor} is granted {name}."
+    if any(caller.home == name for caller in reaching):
+        return ""
+    return (
+        f"This binding applies only to a recall that names {name} first, or has it as its project."
+        f" For a plain recall, bind {actor} in {reaching[0].home}."
     )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
+from urllib.parse import urlsplit
 
 from django.contrib import admin
 from django.contrib.admin.views.main import ChangeList
@@ -11,10 +12,11 @@ from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed, HttpResponseRedirect
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
-from django.urls import URLPattern, path
-from django.utils.http import url_has_allowed_host_and_scheme
+from django.urls import URLPattern, path, resolve, reverse
+from django.utils.http import url_has_allowed_host_and_scheme, urlencode
 
 from memories.access import Caller
+from memories.models import Namespace
 
 View = Callable[..., HttpResponse]
 
@@ -40,6 +42,11 @@ def _implying(permission: str) -> list[str]:
     """
     verbs = ["change"] if permission == VIEW_MEMORIES else ["change", "add", "delete"]
     return [permission, *(permission.replace(".view_", f".{verb}_") for verb in verbs)]
+
+
+def may_open(request: HttpRequest, url: str) -> bool:
+    """Whether a link to one of a section's pages would work for this login."""
+    return allowed(request, *getattr(resolve(urlsplit(url).path).func, "permissions", ()))
 
 
 def require(request: HttpRequest, *permissions: str) -> None:
@@ -107,7 +114,14 @@ class Section(Listing):
     intro = ""
     # What the list says when it has no rows, and no filter is to blame.
     nothing = ""
+    # By default, the permission to view its model.
+    view_permission = ""
     list_display_links = None
+
+    def __init__(self, model: Any, site: admin.AdminSite) -> None:
+        super().__init__(model, site)
+        own = f"{self.opts.app_label}.view_{self.opts.model_name}"
+        self.view_permission = self.view_permission or own
 
     def routes(self) -> list[URLPattern]:
         return []
@@ -119,10 +133,11 @@ class Section(Listing):
         self, pattern: str, name: str, view: View, methods: tuple[str, ...], *permissions: str
     ) -> URLPattern:
         """A page for those who may view this section and have `permissions` too."""
+        permissions = (self.view_permission, *permissions)
 
         @wraps(view)
         def checked(request: HttpRequest, **arguments: Any) -> HttpResponse:
-            require(request, f"{self.opts.app_label}.view_{self.opts.model_name}", *permissions)
+            require(request, *permissions)
             if request.method in methods:
                 return view(request, **arguments)
             if request.method in READ:
@@ -130,19 +145,35 @@ class Section(Listing):
                 return redirect(f"admin:{self.opts.app_label}_{self.opts.model_name}_changelist")
             return HttpResponseNotAllowed(methods)
 
-        guarded = self.admin_site.admin_view(checked)
+        guarded: Any = self.admin_site.admin_view(checked)
+        guarded.permissions = permissions
         return path(pattern, guarded, name=f"{self.opts.app_label}_{self.opts.model_name}_{name}")
 
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return allowed(request, f"{self.opts.app_label}.view_{self.opts.model_name}")
+        return allowed(request, self.view_permission)
 
     def list_context(self, request: HttpRequest) -> dict[str, Any]:
         return {}
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        if url := _for_typed_user(request):
+            return HttpResponseRedirect(url)
         words = {"title": self.title, "intro": self.intro, "nothing": self.nothing}
         return super().changelist_view(request, {**words, **self.list_context(request)})
 
     def lookup_allowed(self, lookup: str, value: Any, request: Any = None) -> bool:
         """Only the list's own filters, where Django would take any lookup on any column."""
         return any(getattr(each, "parameter_name", None) == lookup for each in self.list_filter)
+
+
+def _for_typed_user(request: HttpRequest) -> str | None:
+    """Where to go if an end user's id was typed into the namespace filter, which shows such ids."""
+    typed = request.GET.get("namespace")
+    if not typed or Namespace.objects.filter(name=typed).exists():
+        return None
+    names = Namespace.objects.filter(user_id=typed).values_list("name", flat=True)[:2]
+    if len(names) == 1:
+        return f"{request.path}?{urlencode({**request.GET.dict(), 'namespace': names[0]})}"
+    # Several apps have a user of this id.
+    choice = reverse("admin:memories_namespace_end_users", query={"q": typed})
+    return choice if names and may_open(request, choice) else None

@@ -25,6 +25,7 @@ GROUPS = {
         _list("Memories", "memory", "memories", "memory"),
         Entry("Conversations", "chat", "memories_memory_threads", (VIEW_MEMORIES,)),
         Entry("Archive", "archive", "memories_memory_archive", (VIEW_MEMORIES,)),
+        Entry("Recalls", "given", "memories_recall_changelist", (VIEW_MEMORIES,)),
         Entry("Try a recall", "search", "memories_memory_recall", (VIEW_MEMORIES,)),
     ),
     "Upkeep": (
@@ -35,6 +36,7 @@ GROUPS = {
     ),
     "Access": (
         _list("Namespaces", "folder", "memories", "namespace"),
+        Entry("End users", "users", "memories_namespace_end_users", ("memories.view_namespace",)),
         _list("Keys", "key", "memories", "apikey"),
         _list("Users", "user", "auth", "user"),
         _list("Groups", "group", "auth", "group"),

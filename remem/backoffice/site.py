@@ -17,14 +17,17 @@ from django.views.decorators.http import require_GET
 
 from memories.admin import idempotency, saving
 from memories.admin.archive import ArchiveAdmin
+from memories.admin.conversations import ConversationAdmin
 from memories.admin.duplicates import NearDuplicateAdmin
+from memories.admin.end_users import EndUserAdmin
 from memories.admin.keys import KeyAdmin
 from memories.admin.memory_list import MemoryAdmin
 from memories.admin.namespaces import NamespaceAdmin
 from memories.admin.profiles import ProfileAdmin
+from memories.admin.recall_list import RecallAdmin
 from memories.admin.section import back, page
 from memories.errors import Refusal
-from memories.models import ApiKey, Memory, Namespace, NearDuplicate, Profile
+from memories.models import ApiKey, Memory, Namespace, NearDuplicate, Profile, Recall
 from remem import __version__
 from remem.backoffice import dashboard, login_links, logins, navigation
 from remem.backoffice.staff import FailedLoginAdmin, GroupAdmin, UserAdmin
@@ -50,12 +53,14 @@ class Backoffice(admin.AdminSite):
         return [
             path(login_links.ROUTE, self.login_by_link),
             path("archive/", include(ArchiveAdmin(Memory, self).urls)),
+            path("conversations/", include(ConversationAdmin(Memory, self).urls)),
+            path("end-users/", include(EndUserAdmin(Namespace, self).urls)),
             *super().get_urls(),
         ]
 
     def each_context(self, request: HttpRequest) -> dict[str, Any]:
         sidebar = navigation.for_request(request) if self.has_permission(request) else {}
-        ours = {"navigation": sidebar, "version": __version__}
+        ours: dict[str, Any] = {"navigation": sidebar, "version": __version__}
         # Templates call these two functions, so only the pages that show them pay for them.
         ours |= {"paused": schedules.paused, "recovery": logins.recovery_commands}
         return {**super().each_context(request), **ours}
@@ -148,6 +153,7 @@ def csrf_failure(request: Any, reason: str = "") -> HttpResponse:
 
 site = Backoffice()
 site.register(Memory, MemoryAdmin)
+site.register(Recall, RecallAdmin)
 site.register(NearDuplicate, NearDuplicateAdmin)
 site.register(Profile, ProfileAdmin)
 site.register(Namespace, NamespaceAdmin)

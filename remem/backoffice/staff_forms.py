@@ -31,7 +31,7 @@ MEANINGS = {
     "view_namespace": "Namespaces: view",
     "delete_namespace": "Namespaces: erase",
     "view_apikey": "Keys: view",
-    "add_apikey": "Keys: add, admin keys too",
+    "add_apikey": "Keys: add, for any namespace",
     "change_apikey": "Keys: revoke",
     "view_accessattempt": "Failed logins: view",
     "delete_accessattempt": "Failed logins: unlock",

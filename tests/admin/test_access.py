@@ -37,7 +37,7 @@ def test_namespaces_are_counted_and_one_is_erased_by_typing_its_name(api, staff)
     api.store("Stays")
     api.store_all(["Old", "New"], key="k", namespace="acme")
     api.delete(api.store("Gone", namespace="acme")["id"])
-    assert "acme 1 1 1 Erase default 1 0 0" in staff.get(NAMESPACES).text
+    assert re.search(r"acme 1 1 1 \D+ default 1 0 0", staff.get(NAMESPACES).text)
     erase = f"{NAMESPACES}{Namespace.objects.get(name='acme').id}/erase/"
     assert "nothing was erased" in staff.fill(erase, name="default").text
     assert "with 3 memories" in staff.fill(erase, name="acme").text
@@ -75,6 +75,22 @@ def test_a_whole_key_is_found_and_leaves_the_address(api, staff):
     page = staff.get(f"{KEYS}?q=Bearer+{secret}+")
     assert "acme" in page.text and "other" not in page.text
     assert secret[:11] not in page.html + page.response.request["QUERY_STRING"]
+
+
+def test_keys_are_found_by_the_namespace_that_they_reach(api, staff):
+    api.store("A note", namespace="acme:eu")
+    for actor, grant in (("exact", "acme:eu"), ("prefix", "acme:*"), ("stranger", "bolt")):
+        api.as_new_key(actor, namespaces=[grant])
+    for page in (staff.get(KEYS, q="acme:eu"), staff.get(KEYS, namespace="acme:eu")):
+        assert "exact" in page.text and "prefix" in page.text and "stranger" not in page.text
+
+
+def test_only_a_superuser_makes_a_key_that_reaches_everything(db):
+    clerk = Staff(["add_apikey"])
+    for more in ({"role": "admin"}, {"namespaces": "*"}):
+        assert "Only a superuser" in clerk.fill(f"{KEYS}add/", actor="acme", **more).text
+    clerk.fill(f"{KEYS}add/", actor="acme")
+    assert ApiKey.objects.get().namespaces == ["acme"]
 
 
 def test_revoking_and_erasing_name_the_grants_and_what_stays(api, staff):

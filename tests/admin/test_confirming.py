@@ -21,7 +21,7 @@ def contents():
 def test_a_second_click_on_a_ranked_search_erases_no_further_matches(api, staff, monkeypatch):
     monkeypatch.setattr(search, "BEST", 3)
     api.store_all([f"The cat naps in place {n}" for n in range(7)])
-    question = staff.act_on_all("erase", f"{MEMORIES}?q=cat")
+    question = staff.act_on_all("erase", f"{MEMORIES}?q=kitten+naps&match=semantic")
     for _ in "12":
         assert staff.submit(question).text.count("Deleted 3 memories for good.") == 1
     assert "Deleted 0 memories" in staff.submit(question, csrfmiddlewaretoken="another").text
@@ -83,7 +83,9 @@ def test_forms_are_not_remembered_for_ever(clock, staff):
 
 
 @pytest.mark.parametrize("task", ["cleanup_archived", "active_forgetting"])
-def test_run_now_shows_what_would_go_and_takes_no_more(clock, api, task):
+def test_run_now_shows_what_would_go_and_takes_no_more(clock, api, settings, task):
+    settings.REMEM_FORGETTING_HARD_DELETE = True
+
     def store(content, **fields):
         memory = api.store(content, **fields)
         if task == "cleanup_archived":

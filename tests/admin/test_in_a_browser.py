@@ -5,7 +5,19 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.backoffice import ARCHIVE, KEYS, MEMORIES, PAIRS, PROFILES, RECALL, RUNS, TASKS
+from tests.support.backoffice import (
+    ARCHIVE,
+    END_USERS,
+    KEYS,
+    MEMORIES,
+    PAIRS,
+    PROFILES,
+    RECALL,
+    RECALLS,
+    RUNS,
+    TASKS,
+    THREADS,
+)
 from tests.support.browser import browser as browser
 from tests.support.browser import button, log_in, press, press_twice, says
 from tests.support.browser import context as context
@@ -53,6 +65,12 @@ class Agent:
 def agent(server, request):
     with server.client() as http:
         yield Agent(http, request.node.name[5:60])
+
+
+def search(page, path, text):
+    page.goto(path)
+    page.get_by_role("searchbox").fill(text)
+    press(page, "Search")
 
 
 def test_an_answer_takes_only_what_was_asked_about(page, agent):
@@ -183,7 +201,7 @@ def test_messages_are_true_of_what_an_agent_has_just_changed(page, agent):
     page.keyboard.press("Enter")
     page.wait_for_url("**/?q=heron")
     press_twice(page, "Restore", page.get_by_role("row", name="heron"))
-    says(page, "Restored 1 memory. Its time to live was dropped. Unless it is used or pinned")
+    says(page, "Restored 1 memory. Unless it is used or pinned, it is forgotten in")
     found = agent.post("/memories/search", query="Where is the key?", namespace=agent.namespace)
     assert [result["memory"]["id"] for result in found["results"]] == [memory_id]
 
@@ -199,26 +217,125 @@ def test_one_of_two_prunes_with_the_same_request_id_is_undone(page, agent):
     assert (len(agent.listed()), len(agent.listed("archived"))) == (2, 3)
 
 
-def test_a_recall_is_tried_as_an_actor_marked_once_and_the_mark_taken_back(page, agent):
+def test_a_recall_is_tried_as_a_key_marked_once_and_the_mark_taken_back(page, agent):
     def events():
         return agent.http.get("/profiles/tried").json()["total_events"]
 
     agent.store("Standup moved to 09:30", "The cat sleeps on the sofa")
-    agent.post("/keys", actor="tried-bot", namespaces=[agent.namespace])
+    key = agent.post("/keys", actor="tried-bot", namespaces=[agent.namespace])["id"]
     agent.post("/profiles", name="tried")
     agent.post("/profiles/tried/bindings", actor="tried-bot", namespace=agent.namespace)
     page.goto(RECALL)
     page.get_by_label("Question").fill("When is the daily standup?")
-    page.get_by_label("As the actor").fill("tried-bot")
+    page.get_by_label("As the key").select_option(key)
+    page.get_by_label("In the project").fill(agent.namespace)
     press(page, "Recall")
     best = page.locator(".result").first
     expect(best).to_contain_text("Standup moved to 09:30")
     press_twice(page, "Useful", best)
-    expect(page.get_by_label("As the actor")).to_have_value("tried-bot")
+    expect(page.get_by_label("As the key")).to_have_value(key)
     assert events() == 1
     press_twice(page, "Take back", best)
     says(page, "Took that mark back.")
     assert events() == 0
+    page.get_by_text("The context block").click()
+    page.locator(".context pre a").first.click()
+    says(page, "Nobody has said yet whether it helped.")
+
+
+def test_a_wrong_answer_is_traced_corrected_and_its_user_erased(page, agent):
+    ann, question = {"X-Remem-User": "ann%40example.com"}, "What does a day pass cost?"
+    agent.store("A day pass costs 8 euros.")
+    agent.post("/memories/context", ann, query=question, thread_id="t", namespace=agent.namespace)
+    said = [
+        {"role": "user", "content": question},
+        {"role": "assistant", "content": "8 euros a day."},
+    ]
+    agent.post("/threads/t/messages", ann, messages=said)
+    search(page, END_USERS, "ann@")
+    page.get_by_role("main").get_by_role("link", name="Conversations").click()
+    page.get_by_role("link", name="t", exact=True).click()
+    page.get_by_role("link", name="Given to the agent").click()
+    page.get_by_role("link", name="Correct").click()
+    page.get_by_label("Content").fill("A day pass costs 9 euros.")
+    press(page, "Save")
+    expect(page.locator(".entry")).to_contain_text(re.compile("8 euros.*it reads.*9 euros", re.S))
+    record = page.url
+    page.get_by_role("link", name="Replies that repeated it").click()
+    says(page, "8 euros a day.")
+    press_twice(page, "Archive")
+    says(page, "Moved 1 memory to the archive.")
+    page.goto(record)
+    page.get_by_role("link", name="See the block as it would be now").click()
+    expect(page.locator(".context pre")).to_contain_text("A day pass costs 9 euros.")
+
+    search(page, END_USERS, "ann@")
+    page.get_by_role("link", name="Erase").click()
+    press_twice(page, "Erase")
+    says(page, "Erased the user, with 2 memories.")
+    search(page, RECALLS, "ann@")
+    says(page, "Nothing matches.")
+
+
+def test_a_secret_in_a_tool_call_is_deleted_and_then_its_whole_conversation(page, agent):
+    call = {"id": "c", "function": {"name": "log_in", "arguments": '{"password": "zqtulip"}'}}
+    said = [
+        {"role": "user", "content": "Log me in to zqbank"},
+        {"role": "assistant", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "c", "content": "Welcome"},
+    ]
+    agent.post("/threads/bank/messages", messages=said, namespace=agent.namespace)
+    search(page, THREADS, "zqbank")
+    page.get_by_role("link", name="bank", exact=True).click()
+    expect(page.get_by_role("listitem").filter(has_text="log_in")).to_contain_text("Welcome")
+    search(page, MEMORIES, "zqtulip")
+    page.get_by_role("link", name="Find this exact text everywhere").click()
+    page.get_by_role("link", name="zqtulip").click()
+    page.get_by_role("link", name="Delete for good").click()
+    says(page, '"password": "zqtulip"')
+    press(page, "Delete for good")
+    expect(page.get_by_role("heading", name="Conversation bank")).to_be_visible()
+    press_twice(page, "Archive")
+    says(page, "Moved 2 messages to the archive.")
+    page.get_by_role("link", name="Delete for good").click()
+    press(page, "Delete for good")
+    says(page, "Deleted 2 memories for good.")
+
+
+def test_a_filter_and_all_agree_with_a_search_of_120_matches(page, agent):
+    agent.store(*(f"Invoice {n}" for n in range(116)))
+    agent.store(
+        *(f"An old, long remark on some invoice or other, {n}" for n in "abcd"), pinned=True
+    )
+    page.goto(f"{MEMORIES}?{agent.where}&q=invoice&outlook=pinned")
+    says(page, "4 matches")
+    page.goto(f"{MEMORIES}?{agent.where}&q=invoice")
+    page.get_by_label("All 120").check()
+    press(page, "Archive")
+    press(page, "Archive")
+    says(page, "Moved 120 memories to the archive.")
+
+
+def test_remem_open_logs_in_and_a_new_colleague_can_too(browser, server):
+    link = server.remem("open", "--no-browser").stdout.split()[-1]
+    with browser.new_context(base_url=server.url, viewport={"width": 390, "height": 700}) as own:
+        page = own.new_page()
+        page.goto(link)
+        for section in page.get_by_role("navigation", name="Sections").get_by_role("link").all():
+            page.keyboard.press("Shift")
+            section.focus()
+            expect(section).to_be_in_viewport(ratio=0.99)
+        page.goto("/admin/auth/user/add/")
+        page.get_by_label("Username").fill("colleague")
+        for box in page.locator("[type=password]").all():
+            box.fill(server.password)
+        page.get_by_label("Memories: view").check()
+        press(page, "Save")
+        own.clear_cookies()
+        page.goto(link)
+        says(page, "That link has been used")
+        log_in(page, server, "colleague")
+        expect(page.get_by_role("link", name="Recalls", exact=True)).to_be_visible()
 
 
 def test_a_key_is_made_once_shares_nothing_and_is_found_by_pasting_it(page, server, agent):
@@ -260,12 +377,17 @@ def test_on_a_phone_and_with_large_text_nothing_is_off_the_screen(page, agent):
     [memory_id] = agent.store("W" * 500, tags=[name], properties={name: name}, thread_id=name)
     key = agent.post("/keys", actor=name)["id"]
     agent.post("/profiles", name=name)
+    user = {"X-Remem-User": name}
+    for headers in (user, None):
+        agent.post("/memories/context", headers, query="W" * 500, namespace=name, thread_id=name)
+    agent.post("/memories", user, content="W")
+    record = agent.http.get("/recalls").json()["recalls"][0]["id"]
     run_task(agent.http, "apply_importance_decay")
     paths = [
         *("/admin/", f"{MEMORIES}?namespace={name}", f"{MEMORIES}{memory_id}/", TASKS, RUNS, KEYS),
         *(f"{KEYS}{key}/revoke/", PROFILES, "/admin/auth/user/1/change/", "/admin/auth/group/add/"),
-        *(f"{RECALL}?query=W&namespace={name}", f"{MEMORIES}threads/?namespace={name}"),
-        f"{MEMORIES}threads/one/?namespace={name}&id={name}",
+        *(f"{RECALL}?query=W&namespace={name}", f"{THREADS}?namespace={name}", END_USERS),
+        *(f"{THREADS}one/?namespace={name}&id={name}", RECALLS, f"{RECALLS}{record}/"),
     ]
     for path in paths:
         page.goto(path)

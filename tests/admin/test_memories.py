@@ -166,11 +166,11 @@ def test_the_page_says_what_lies_ahead(clock, api, staff, fields, outlook):
 
 
 def test_the_plotted_health_is_what_forgetting_leaves(clock, api, staff):
-    memory = api.store("A note", ttl=3 * 86_400 + 60)
+    memory = api.store("A note", memory_type="long_term")
     plot = staff.get(page_of(memory)).response.context["plot"]
-    clock.advance(days=3)
+    clock.advance(days=25)
     run_task(api, "active_forgetting")
-    assert api.peek(memory["id"])["metadata"]["health"] == plot.last_health == 76
+    assert api.peek(memory["id"])["metadata"]["health"] == 50 and "50.00,50.00" in plot.health
 
 
 @pytest.mark.parametrize(

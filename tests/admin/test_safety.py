@@ -1,4 +1,5 @@
-from urllib.parse import urlencode
+import re
+from urllib.parse import urlencode, urljoin
 
 import pytest
 from django.apps import apps
@@ -8,19 +9,22 @@ from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
-from memories.models import ApiKey, Binding, Feedback, Namespace, NearDuplicate
+from memories.models import ApiKey, Binding, Feedback, Namespace, NearDuplicate, Recall
 from remem.backoffice.site import site
 from remem.backoffice.staff_forms import MEANINGS
 from tests.support.backoffice import (
     ARCHIVE,
+    END_USERS,
     KEYS,
     MEMORIES,
     NAMESPACES,
     PAIRS,
     PROFILES,
     RECALL,
+    RECALLS,
     RUNS,
     TASKS,
+    THREADS,
     Page,
     Staff,
     page_of,
@@ -29,6 +33,7 @@ from tests.support.backoffice import staff as staff
 from tests.support.tasks import run_task
 
 MARKUP = "\"'><blink onclick=x>{{ 7 }}</blink></textarea></svg>"
+THREAD = f"?{urlencode({'namespace': 'first', 'id': MARKUP})}"
 VIEWING = [name for name in MEANINGS if name.startswith("view_")]
 
 
@@ -49,6 +54,8 @@ def fill(api, name="first"):
     api.as_new_key(name)
     api.ok("POST", "profiles", {"name": name})
     api.ok("POST", "profiles/global/bindings", {"actor": name, "namespace": name})
+    asked = {"query": "dose", "namespace": name, "thread_id": MARKUP, "session": MARKUP}
+    api.ok("POST", "memories/context", asked)
     run_task(api, "discover_connections")
     return memory
 
@@ -65,17 +72,18 @@ def pages(api, memory):
     return [
         *(MEMORIES, f"{MEMORIES}?q=dose", f"{MEMORIES}?outlook=at_risk", page_of(memory), ARCHIVE),
         *(f"{RECALL}?query=dose", PAIRS, TASKS, RUNS, f"{RUNS}{run['id']}/", NAMESPACES, KEYS),
-        *(PROFILES, f"{PROFILES}named/global/", f"{MEMORIES}threads/"),
-        f"{MEMORIES}threads/one/?{urlencode({'namespace': 'first', 'id': MARKUP})}",
+        *(PROFILES, f"{PROFILES}named/global/", THREADS, f"{THREADS}one/{THREAD}", END_USERS),
+        *(RECALLS, f"{RECALLS}{Recall.objects.get().id}/", f"{page_of(memory)}replies/"),
     ]
 
 
 @pytest.fixture
-def actions(memory):
+def actions(api, memory):
     """Every way to change something: its path, a form that would, and the permission it needs."""
     one, ticked = page_of(memory), {"_selected_action": memory["id"]}
     profile, pair = f"{PROFILES}named/global/", NearDuplicate.objects.first()
-    namespace = Namespace.objects.get(name="first")
+    api.user("ann").store("Likes tea")
+    namespace, user = Namespace.objects.get(name="first"), Namespace.objects.get(user_id="ann")
     return [
         (
             f"{MEMORIES}add/",
@@ -101,6 +109,13 @@ def actions(memory):
         (f"{KEYS}{ApiKey.objects.get().id}/revoke/", {}, "change_apikey"),
         (f"{NAMESPACES}{namespace.id}/erase/", {"name": "first"}, "delete_namespace"),
         (f"{NAMESPACES}{namespace.id}/erase/", {"name": "first"}, "delete_memory"),
+        (f"{END_USERS}{user.id}/erase/", {}, "delete_namespace"),
+        (f"{END_USERS}{user.id}/erase/", {}, "delete_memory"),
+        *(
+            (f"{THREADS}one/{verb}/{THREAD}", {}, "change_memory")
+            for verb in ("archive", "restore")
+        ),
+        (f"{THREADS}one/delete/{THREAD}", {}, "delete_memory"),
         (f"{PROFILES}add/", {"name": "x"}, "add_profile"),
         (f"{PROFILES}named/first/rename/", {"name": "x"}, "change_profile"),
         (f"{PROFILES}named/first/delete/", {}, "delete_profile"),
@@ -121,6 +136,41 @@ def test_view_only_staff_see_every_page_and_no_button_that_changes_anything(page
         assert page.status == 200, path
         buttons = [attrs for tag, attrs in page.elements if tag == "button"]
         assert not [b for b in buttons if {"name", "formaction"} & b.keys()], path
+
+
+def crawl(staff):
+    """Every page that links lead to from the dashboard, once for each form of address."""
+    waiting, seen = ["/admin/"], set()
+    for url in waiting:
+        form = re.sub(r"=[^&]*|[0-9a-f-]{36}|\d+|#.*", "", url)
+        if url.startswith("/admin/") and form not in seen:
+            seen.add(form)
+            yield url, (page := staff.get(url))
+            links = page.values("a", "href")
+            waiting += [urljoin(url, link) for link in links if not link.startswith("?")]
+
+
+def test_no_link_leads_a_login_to_a_page_that_it_may_not_open(api, memory):
+    api.user("ann").store("Likes tea")
+    run_task(api, "expire_short_term")
+    for permission in VIEWING:
+        for url, page in crawl(Staff([permission], name=permission)):
+            assert page.status == 200, (permission, url)
+
+
+def test_an_end_user_is_shown_by_their_id_as_text_and_never_by_its_hash(api, staff):
+    user = api.user(MARKUP)
+    user.store_all(["Likes green tea", "Likes green tea."], health=8)
+    user.store_all(["Dull", "Duller"], importance=0.01)
+    user.ok("POST", "memories/prune", {"min_salience": 0.1})
+    user.ok("POST", "memories/context", {"query": "tea", "thread_id": "t"})
+    user.append("t", [{"role": "assistant", "content": "You like green tea."}])
+    run_task(api, "discover_connections")
+    named = 0
+    for url, page in crawl(staff):
+        assert "~default/" not in page.text and "blink" not in dict(page.elements), url
+        named += MARKUP in page.text
+    assert named >= 12
 
 
 def test_each_action_needs_its_own_permission(actions):

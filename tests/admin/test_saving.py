@@ -46,8 +46,8 @@ def test_adding_under_a_key_gives_the_apis_result(clock, api, staff, content):
 
 def test_what_the_holder_of_a_key_does_not_take_is_named(api, staff):
     api.store("Porto", key="city", namespace="local", memory_type="long_term")
-    page = staff.fill(ADD, content="Porto", key="city", ttl=60)
-    assert "Unlike what you typed, it has this time to live" in page.text
+    page = staff.fill(ADD, content="Porto", key="city", created_at="2031-01-01")
+    assert "Unlike what you typed, it has this date" in page.text
 
 
 def test_a_time_to_live_is_kept_retyped_and_cleared(clock, api, staff):

@@ -29,7 +29,7 @@ def test_the_dashboard_counts_what_is_live_and_what_happened(clock, api, staff):
     clock.advance(seconds=2)
     page = staff.get("/admin/")
     store = page.response.context["store"]
-    assert (store["live"], store["archived"], store["at_risk"]) == (3, 2, 1)
+    assert (store["live"], store["archived"], store["at_risk"]) == (3, 3, 1)
     assert page.listed == ["At risk"]
     assert "Short-term 1 Long-term 2 Episodic 2 Semantic 1 default 2 acme 1" in page.text
     assert [bar.count for bar in store["health"]] == [0, 1, 0, 0, 0, 0, 0, 0, 0, 2]

@@ -11,6 +11,9 @@ from django.test import Client, TestCase
 MEMORIES = "/admin/memories/memory/"
 ARCHIVE = "/admin/archive/"
 RECALL = f"{MEMORIES}recall/"
+RECALLS = "/admin/memories/recall/"
+THREADS = "/admin/conversations/"
+END_USERS = "/admin/end-users/"
 PAIRS = "/admin/memories/nearduplicate/"
 KEYS = "/admin/memories/apikey/"
 NAMESPACES = "/admin/memories/namespace/"
@@ -82,7 +85,7 @@ class Staff:
         self.client.force_login(self.user, "django.contrib.auth.backends.ModelBackend")
 
     def get(self, path, **params):
-        return Page(self.client.get(path, query_params=params or None, follow=True))
+        return Page(self.client.get(path, params or None, follow=True))
 
     def post(self, path, **data):
         with TestCase.captureOnCommitCallbacks(execute=True):

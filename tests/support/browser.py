@@ -51,8 +51,8 @@ def page(context, server):
     assert not faults
 
 
-def log_in(page, server):
-    page.get_by_label("Username").fill("admin")
+def log_in(page, server, username="admin"):
+    page.get_by_label("Username").fill(username)
     page.get_by_label("Password").fill(server.password)
     press(page, "Log in")
 

@@ -73,6 +73,11 @@ function follow() {
 
 if ("busy" in document.body.dataset) setTimeout(follow, 2000);
 
-// On a narrow window the sections are a row that scrolls.
-const current = document.querySelector(".sidebar [aria-current]");
-if (current) current.parentElement.scrollLeft = current.offsetLeft - innerWidth / 3;
+// On a narrow window the sections are a row that scrolls. Browsers don't scroll it to a focused
+// link of which a sliver shows.
+const sections = document.querySelector(".sidebar nav");
+const centre = (link) => {
+  if (link) sections.scrollLeft = link.offsetLeft - (innerWidth - link.offsetWidth) / 2;
+};
+centre(sections?.querySelector("[aria-current]"));
+sections?.addEventListener("focusin", ({ target }) => target.matches(":focus-visible") && centre(target));

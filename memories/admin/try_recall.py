@@ -9,21 +9,23 @@ from uuid import UUID
 from django.contrib import messages
 from django.db.models import F, Window
 from django.db.models.functions import RowNumber
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404
 from django.utils import timezone
 
 from memories.access import EVERYTHING, Caller
-from memories.admin import conversations, score_parts
-from memories.admin.forms import RecallForm
-from memories.admin.markup import memory_url
+from memories.admin import recall_form, score_parts
+from memories.admin.markup import memory_url, namespace_name
+from memories.admin.recall_form import RecallForm
 from memories.admin.section import back, operator, page
 from memories.api.serializers.base import parse
+from memories.api.serializers.context import MOST_TOKENS
 from memories.api.serializers.verbs import FeedbackRequest
-from memories.auth import keys
+from memories.context.context import DEFAULT_TOKENS, Request, preview
 from memories.filters import Filters
-from memories.models import ApiKey, Feedback, Namespace
+from memories.models import Feedback, Namespace
 from memories.ranking import MIN_SCORE
-from memories.search import profiles, recall
+from memories.search import profiles, recall, records
 from memories.search.engine import Hit
 from memories.writing import feedback
 
@@ -31,29 +33,47 @@ MARKS_OF_A_RESULT, OTHER_MARKS = 5, 20
 MARKS = Feedback.objects.select_related("question").defer("question__embedding")
 
 
-def try_recall(request: HttpRequest) -> HttpResponse:
-    asked = request.GET if "query" in request.GET else None
-    form = RecallForm(asked, initial=None if asked else request.GET.dict())
-    context: dict[str, Any] = {}
+def show(request: HttpRequest) -> HttpResponse:
+    """With `like`, the id of a record, it asks as that record's caller did."""
+    typed, record = request.GET.dict(), None
+    if record_id := typed.get("like"):
+        if not record_id.isdecimal():
+            raise Http404
+        record = get_object_or_404(records.kept(timezone.now()), pk=record_id[:20])
+        typed = recall_form.like(record)
+    form = RecallForm(request, typed)
+    context: dict[str, Any] = {"form": form, "record": record, "min_score": MIN_SCORE}
     if form.is_valid():
         with form.showing_refusals():
-            context = _tried(form.values, _asker(request, form.cleaned_data))
-    return page(request, "recall", title="Try a recall", form=form, min_score=MIN_SCORE, **context)
+            context |= _tried(form)
+    return page(request, "try_recall", title="Try a recall", **context)
 
 
-def _asker(request: HttpRequest, typed: dict[str, Any]) -> Caller:
-    """The operator, or an actor with the grants of its newest key."""
-    by = operator(request)
-    if actor := typed["actor"]:
-        working = ApiKey.objects.filter(actor=actor, revoked_at=None).order_by("-created_at")
-        by = keys.caller_of(key) if (key := working.first()) else Caller.operator(actor)
-    return replace(by, profile=typed["profile"] or None)
+def _tried(form: RecallForm) -> dict[str, Any]:
+    values, query, by = form.values, form.cleaned_data["query"], form.caller
+    filters = Filters.among(values)
+    shown = _results(query, values, by) if query else {}
+    wanted = Request(
+        query,
+        max_tokens=min(values.get("max_tokens", DEFAULT_TOKENS), MOST_TOKENS),
+        filters=filters,
+        thread_id=form.cleaned_data["thread_id"] or None,
+        as_of=values.get("as_of"),
+    )
+    names = by.readable(filters.namespace) or filters.namespace
+    return {
+        **shown,
+        "context_block": preview(wanted, by=by, now=timezone.now()).block,
+        "covered": "every namespace"
+        if EVERYTHING in names
+        else ", ".join(map(namespace_name, names)),
+    }
 
 
-def _tried(values: dict[str, Any], by: Caller) -> dict[str, Any]:
+def _results(query: str, values: dict[str, Any], by: Caller) -> dict[str, Any]:
     started, filters = time.perf_counter(), Filters.among(values)
     found = recall.preview(
-        values["query"],
+        query,
         limit=values["limit"],
         filters=filters,
         min_score=values.get("min_score", 0),
@@ -72,14 +92,11 @@ def _tried(values: dict[str, Any], by: Caller) -> dict[str, Any]:
         )
         for hit in found.hits
     ]
-    names = filters.namespace or by.usual
     return {
         "milliseconds": milliseconds,
         "found": found,
         "results": results,
-        "context_block": conversations.block_for(values, by),
-        "covered": "every namespace" if EVERYTHING in names else ", ".join(names),
-        "other_marks": _marks_beyond(found.hits, values["query"], filters, by),
+        "other_marks": _marks_beyond(found.hits, query, filters, by),
     }
 
 
@@ -113,13 +130,15 @@ def give_feedback(request: HttpRequest, memory_id: UUID) -> HttpResponse:
         by = replace(by, profile=profiles.named(name, by=by).name)
     given = feedback.give(**parse(FeedbackRequest, verdict), by=by, now=timezone.now())
     way = "for" if given.weight > 0 else "against"
-    learned = f"the profile {given.profile} has learned from it"
-    messages.success(request, f"Noted. That counts {way} it on this question, and {learned}.")
+    messages.success(
+        request,
+        f"Noted. That counts {way} it on this question for every agent, whatever its profile."
+        f" The profile {given.profile} has also learned from it.",
+    )
     return back(request, memory_url(memory_id))
 
 
 def take_back(request: HttpRequest, memory_id: UUID, mark_id: int) -> HttpResponse:
-    mark = feedback.take_back(memory_id, mark_id, by=operator(request), now=timezone.now())
-    fetch = " The fetch that it counted as stays." if mark.signal in feedback.REINFORCING else ""
-    messages.success(request, f"Took that mark back.{fetch}")
+    feedback.take_back(memory_id, mark_id, by=operator(request), now=timezone.now())
+    messages.success(request, "Took that mark back.")
     return back(request, memory_url(memory_id))
