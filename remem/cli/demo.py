@@ -28,4 +28,4 @@ def run(args: argparse.Namespace) -> None:
     print(f"Stored {count} made-up memories in the namespace {args.namespace}.")
     print("See them in the Backoffice, at /admin/ on the running server, or ask for one:")
     print(f"  remem recall --namespace '{args.namespace}' \"{QUESTION}\"")
-    print("To remove them, erase the namespace in the Backoffice, under Namespaces.")
+    print("To remove them, erase the namespace and its two end users in the Backoffice.")

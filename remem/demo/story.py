@@ -1,7 +1,7 @@
 """Plays the past weeks of one namespace, through the functions that real requests call.
 
 Each line of memories.jsonl is a body for `POST /memories`, with `days` for its age and, if the
-story comes back to it, a `name`.
+story comes back to it, a `name`. In conversations.json, a turn is a question and what follows it.
 """
 
 import json
@@ -16,13 +16,15 @@ from memories.access import Caller
 from memories.api.serializers.base import parse
 from memories.api.serializers.writing import MemoryCreate
 from memories.changes import links
+from memories.context.context import Request, context
 from memories.errors import Conflict
+from memories.filters import Filters
 from memories.models import Memory, Profile
 from memories.rules.forecast import health_at
 from memories.search import profiles, use
 from memories.upkeep import curation
-from memories.vocabulary import ArchiveReason, Relationship, Signal
-from memories.writing import connections, editing, feedback, lifecycle, store
+from memories.vocabulary import ArchiveReason, Relationship, Role, Signal
+from memories.writing import connections, editing, feedback, lifecycle, store, threads
 from memories.writing.drafts import Draft
 
 ACTOR = PROFILE = "demo"
@@ -46,6 +48,8 @@ VERDICTS = (
     (3, "tone", Signal.USEFUL, "How should I word a reply to a rider?"),
 )
 FETCHES = ((21, "standup"), (20, "standup"), (12, "locks"), *[(1, "audit")] * 3)
+# In days.
+BETWEEN_TURNS = 0.001
 
 
 class Story:
@@ -81,6 +85,27 @@ class Story:
         for days, name, signal, question in VERDICTS:
             feedback.give(self.ids[name], signal, question, **self.ago(days))
 
+    def talk(self) -> None:
+        """Conversations in which an agent asks for context before each reply."""
+        chats = json.loads(files("remem.demo").joinpath("conversations.json").read_text("utf-8"))
+        for chat in chats:
+            for number, (question, *rest) in enumerate(chat["turns"]):
+                then = self.ago(chat["days"] - number * BETWEEN_TURNS)
+                # The actor is named after the namespace, so that each demo has users of its own.
+                by = Caller(self.namespace, Role.WRITE, (self.namespace,))
+                then["by"] = by.for_user(chat["user"]) if "user" in chat else by
+                filters = Filters(namespace=[self.namespace])
+                # Of the memories, only those that had been stored by then.
+                asked = Request(
+                    question, 300, filters=filters, thread_id=chat["thread"], as_of=then["now"]
+                )
+                context(asked, **then)
+                said = [{"role": "user", "content": question}, *map(_message, rest)]
+                threads.append(chat["thread"], [threads.Sent(each) for each in said], **then)
+        # The helpdesk was told the wrong hours, and someone has corrected them since.
+        wording = "The night tariff runs from 22:00 until 06:00."
+        editing.update(self.ids["night"], {"content": wording}, **self.ago(0.3))
+
     def age(self) -> None:
         """Do for this namespace alone what the tasks would have done meanwhile."""
         own = Memory.objects.filter(namespace=self.namespace)
@@ -99,6 +124,10 @@ class Story:
             )
 
 
+def _message(said: str | dict[str, Any]) -> dict[str, Any]:
+    return {"role": "assistant", "content": said} if isinstance(said, str) else said
+
+
 def fill(namespace: str, now: datetime) -> int:
     """Returns how many memories are left at the end, in any state."""
     own = Memory.objects.filter(namespace=namespace)
@@ -111,5 +140,6 @@ def fill(namespace: str, now: datetime) -> int:
     with transaction.atomic():
         story.store()
         story.use()
+        story.talk()
         story.age()
     return own.count()

@@ -3,7 +3,7 @@ import pytest
 from memories.errors import Conflict
 from memories.models import Memory
 from remem.demo.story import QUESTION, fill
-from tests.support.backoffice import ARCHIVE, PAIRS
+from tests.support.backoffice import ARCHIVE, END_USERS, PAIRS, RECALLS
 from tests.support.backoffice import staff as staff
 from tests.support.tasks import run_task
 
@@ -16,8 +16,11 @@ def test_the_demo_fills_the_pages_and_touches_nothing_else(clock, api, staff):
     assert (api.peek(mine["id"]), api.ok("GET", "profiles/global")) == before
 
     store = staff.get("/admin/").response.context["store"]
-    assert store["at_risk"] and all(series.total for series in store["activity"])
+    assert store["at_risk"] and all(
+        series.total for series in (*store["activity"], *store["recalls"])
+    )
     assert "Restore all" in staff.get(ARCHIVE).text
+    assert "Reworded" in staff.get(RECALLS).text and "rider-4711" in staff.get(END_USERS).text
     run_task(api, "discover_connections")
     assert "alike" in staff.get(PAIRS).text
     assert "expired TLS certificate" in " ".join(api.recalled(QUESTION, namespace="demo", limit=2))
