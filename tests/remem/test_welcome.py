@@ -11,6 +11,7 @@ from remem.serve import welcome
 def test_the_greeting_names_a_command_that_the_shell_finds(on_the_path, tmp_path, monkeypatch):
     (tmp_path / "remem").touch(0o700 if on_the_path else 0o600)
     monkeypatch.setenv("PATH", str(tmp_path))
-    command = re.search(r"`(.+?) keys`", welcome.greeting(config.load(), welcome.Credentials()))[1]
+    greeting = welcome.greeting(config.load(), welcome.Credentials())
+    command = re.search(r"(\S+) keys create", greeting)[1]
     assert shutil.which(command)
     assert (command == "remem") is on_the_path
