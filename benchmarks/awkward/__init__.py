@@ -1,0 +1,1 @@
+"""Whether awkward text costs more time or memory than its size explains."""
