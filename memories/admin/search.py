@@ -76,7 +76,12 @@ def ranked(
     seqs = [hit.memory.seq for hit in found.hits if hit.score >= LOWEST_SCORE[search_type]]
     matching = Q(seq__in=seqs)
     if search_type != SearchType.SEMANTIC:
-        matching |= _with_whole_words(query)
+        hits, with_words = [hit.memory.seq for hit in found.hits], _with_whole_words(query)
+        # Reading every memory is slow, and needless if the matches end before the ranking does.
+        goes_on = (
+            len(hits) == BEST and memories.filter(matching | with_words, seq=hits[-1]).exists()
+        )
+        matching |= with_words if goes_on else with_words & Q(seq__in=hits)
     order = Cast(Value(seqs), ArrayField(BigIntegerField()))
     place = Func(order, F("seq"), function="array_position", output_field=IntegerField())
     return Matches(memories.filter(matching).alias(place=place), found.degraded, len(seqs) == BEST)
@@ -87,4 +92,4 @@ def _with_whole_words(query: str) -> Q:
     patterns = (
         rf"(?<![a-z0-9]){re.escape(word)}(?![a-z0-9])" for word in exact_text.words_in(query)
     )
-    return Q(*(Q(content__iregex=pattern) for pattern in patterns))
+    return Q(*(Q(content__iregex=pattern) for pattern in patterns), silent=False)
