@@ -5,9 +5,11 @@ from datetime import datetime
 
 from django.db.models import Q
 from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
 from django.utils import timezone
 
 from memories.admin import given, message_text, replies
+from memories.admin.markup import turn_url
 from memories.admin.section import operator, page
 from memories.admin.wording import excerpt
 from memories.models import Memory, MemoryQuerySet, Recall
@@ -71,6 +73,11 @@ def show(request: HttpRequest) -> HttpResponse:
         has_next=number * MESSAGES < total,
         longest=LONGEST_SHOWN,
     )
+
+
+def go_to_turn(request: HttpRequest, seq: int) -> HttpResponse:
+    turn = get_object_or_404(Memory, seq=seq)
+    return redirect(turn_url(turn.namespace, turn.thread_id or "", seq))
 
 
 def _page_number(request: HttpRequest, whole: MemoryQuerySet, total: int) -> int:

@@ -5,7 +5,6 @@ from typing import Any
 from django.contrib import messages
 from django.db.models import Count, Max, Min, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import redirect
 from django.urls import URLPattern, reverse
 from django.utils import timezone
 
@@ -20,6 +19,7 @@ from memories.admin.section import (
     READ,
     Rows,
     Section,
+    back,
     operator,
 )
 from memories.admin.wording import counted
@@ -33,7 +33,7 @@ def archive(request: HttpRequest) -> HttpResponse:
     by, now = operator(request), timezone.now()
     count = threads.delete(thread_id, namespace=namespace, hard=False, by=by, now=now)
     messages.success(request, f"Moved {counted(count, 'message')} to the archive.")
-    return redirect(thread_url(namespace, thread_id))
+    return back(request, thread_url(namespace, thread_id))
 
 
 def restore(request: HttpRequest) -> HttpResponse:
@@ -44,7 +44,7 @@ def restore(request: HttpRequest) -> HttpResponse:
     if left := turns(thread_id, namespace, by).archived(now).count():
         said += f" Open any of the {left:,} that left on their own to restore it too."
     messages.success(request, said)
-    return redirect(thread_url(namespace, thread_id))
+    return back(request, thread_url(namespace, thread_id))
 
 
 def erase(request: HttpRequest) -> HttpResponse:
@@ -85,6 +85,7 @@ class ConversationAdmin(Section):
         return [
             self.route("", "threads", self.changelist_view, READ),
             self.route("one/", "thread", conversation_page.show, READ),
+            self.route("turn/<int:seq>/", "turn", conversation_page.go_to_turn, READ),
             self.route("one/archive/", "archive_thread", archive, ACT, CHANGE_MEMORIES),
             self.route("one/restore/", "restore_thread", restore, ACT, CHANGE_MEMORIES),
             self.route("one/delete/", "erase_thread", erase, FORM, DELETE_MEMORIES),

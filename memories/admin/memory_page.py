@@ -9,6 +9,7 @@ from django.contrib import messages
 from django.core.exceptions import BadRequest
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
+from django.urls import reverse
 from django.utils import timezone
 
 from memories.admin import (
@@ -21,7 +22,7 @@ from memories.admin import (
     message_text,
     timeline,
 )
-from memories.admin.markup import memories_url, memory_url, turn_url
+from memories.admin.markup import memories_url, memory_url
 from memories.admin.memory_forms import AddMemoryForm, EditMemoryForm
 from memories.admin.saving import entered, save
 from memories.admin.section import back, is_ours, operator, page
@@ -170,7 +171,8 @@ def _place_of(memory: Memory) -> str:
         turns = Memory.objects.filter(namespace=memory.namespace, thread_id=memory.thread_id)
         seqs = turns.order_by("seq").values_list("seq", flat=True)
         if seq := seqs.filter(seq__lt=memory.seq).last() or seqs.filter(seq__gt=memory.seq).first():
-            return turn_url(memory.namespace, memory.thread_id, seq)
+            # This address is stored in case the form is sent again, so it names no end user.
+            return reverse("admin:memories_memory_turn", args=[seq])
     return memories_url()
 
 
