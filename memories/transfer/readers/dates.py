@@ -26,7 +26,7 @@ _SPREADSHEET_NUMBER = re.compile(r"\d{5}([.,]\d+)?|\d[.,]\d+e\+?\d+")
 _NUMERIC_DAY = re.compile(r"(?<![\d:])(\d{4}|\d\d?)([ ./-]) ?(\d\d?)\2 ?(\d{4}|\d\d?)(?![\d:])\.?")
 # Spellings that Python or dateutil would misread, and what they are changed to first.
 _RESPELLINGS = (
-    (r"(\d+)年 ?(\d+)月 ?(\d+)日 ?", r"\1-\2-\3 "),
+    (r"(?<!\d)(\d+)年 ?(\d+)月 ?(\d+)日 ?", r"\1-\2-\3 "),
     (r"([ap])\.m\.", r"\1m"),
     (r"^(\d{8})[ _-](\d{4}|\d{6})$", r"\1\2"),
     (r"(\d[ t_]\d\d)[.-](\d\d)[.-](\d\d)(?=z?$)", r"\1:\2:\3"),
