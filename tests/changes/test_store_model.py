@@ -1,12 +1,12 @@
-"""Random sequences of everything that changes a store, against a small model and four invariants.
+"""Everything that changes a store, in random order, against a small model and seven invariants.
 
-For a long run: `SEEDS=200 STEPS=150 bin/test tests/changes/test_store_model.py`.
+A round carries out each operation once. For a long run:
+`SEEDS=50 ROUNDS=5 bin/test tests/changes/test_store_model.py`.
 """
 
 import os
 import random
-from collections import defaultdict
-from contextlib import suppress
+from collections import defaultdict, deque
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from itertools import combinations, count
@@ -20,13 +20,27 @@ from memories.errors import Conflict
 from memories.models import Memory, NearDuplicate
 from memories.upkeep import consolidation
 from memories.writing import deletion
-from tests.support.integrity import faults, tables_that_mention
+from tests.support.integrity import faults, misfiled_postings, outdated_entries, tables_that_mention
+from tests.support.model_api import objection
 from tests.support.tasks import DAILY, run_directly
 
-SEEDS, STEPS = int(os.environ.get("SEEDS", 1)), int(os.environ.get("STEPS", 30))
+SEEDS, ROUNDS = int(os.environ.get("SEEDS", 1)), int(os.environ.get("ROUNDS", 2))
 LIVE, SUPERSEDED, ARCHIVED = "live", "superseded", "archived"
 KEYS = ("k1", "k2")
 NEVER = datetime.fromisoformat("9999-01-01T00:00Z")
+THREADS = ("t1", "t2")
+ERASURES = ("erase", "erase_a_fact", "erase_by_filter", "pop")
+OPERATIONS = (
+    *("store", "repeat", "write_to_key", "supersede", "supersede_by_a_stored_one"),
+    *("append", "call_a_tool", "archive_and_restore_a_thread"),
+    *("edit", "retag", "annotate", "ask", "promote", "keep_both", "merge"),
+    *("archive", "prune", "restore", "pass_days", "run_tasks"),
+    *ERASURES,
+)
+
+
+class NotPossible(Exception):
+    """The store has nothing yet that this operation could work on."""
 
 
 @dataclass(eq=False)
@@ -45,6 +59,7 @@ class Note:
     # The names of the properties that it was given or took in, and its count of marks.
     properties: set = field(default_factory=set)
     marks: int = 0
+    is_message: bool = False
 
 
 class World:
@@ -65,7 +80,9 @@ class World:
 
     def any(self, *states):
         notes = [note for note in self.notes if not states or note.state in states]
-        return self.random.choice(notes) if notes else None
+        if not notes:
+            raise NotPossible
+        return self.random.choice(notes)
 
     def holder(self, fact):
         return next((n for n in self.notes if n.fact == fact and n.state == LIVE), None)
@@ -109,8 +126,8 @@ class World:
         self.write(thread_id=self.pick(None, None, "t1", "t2"))
 
     def repeat(self):
-        if note := self.any():
-            self.write(note.text, thread_id=note.thread)
+        note = self.any()
+        self.write(note.text, thread_id=note.thread)
 
     def date(self):
         days = self.pick(None, None, None, -400, -30, -3, 0, 5)
@@ -128,16 +145,16 @@ class World:
             (note if late else holder).state = SUPERSEDED
 
     def supersede(self):
-        if old := self.any(LIVE):
-            self.write(fact=old.fact, replaces=old, supersedes=old.id, created_at=self.date())
-            old.state = SUPERSEDED
+        old = self.any(LIVE)
+        self.write(fact=old.fact, replaces=old, supersedes=old.id, created_at=self.date())
+        old.state = SUPERSEDED
 
     def supersede_by_a_stored_one(self):
         old, new = self.any(LIVE), self.any(LIVE)
-        rows = [Memory.objects.get(pk=note.id) for note in (old, new) if note]
+        rows = [Memory.objects.get(pk=note.id) for note in (old, new)]
         # Two keys stay two facts, which this model has no word for.
         if old is new or rows[0].namespace != rows[1].namespace or new.fact in KEYS:
-            return
+            raise NotPossible
         self.api.update(new.id, supersedes=old.id)
         old.state, new.kept = SUPERSEDED, new.kept or old.kept
         joined = new.fact
@@ -147,20 +164,44 @@ class World:
             facts |= {old.fact} if joined in facts else set()
 
     def append(self):
-        thread, text = self.pick("t1", "t2"), f"Note {self.word()}"
-        message = {"role": self.pick("user", "user", "tool"), "content": text, "id": text[::-1]}
+        self.say(self.pick(*THREADS), "user", self.word())
+
+    def call_a_tool(self):
+        thread, word, call_id = self.pick(*THREADS), self.word(), f"call{next(self.numbers)}"
+        function = {"name": "look_up", "arguments": f'{{"word": "{word}"}}'}
+        calls = [{"id": call_id, "type": "function", "function": function}]
+        self.say(thread, "assistant", word, tool_calls=calls)
+        self.say(thread, "tool", self.word(), tool_call_id=call_id)
+
+    def say(self, thread, role, word, **fields):
+        message = {"role": role, "content": f"Note {word}", "id": word[::-1], **fields}
         [id] = self.api.append(thread, [message])
         assert self.api.append(thread, [message]) == [id]
-        self.notes.append(Note(id, text, {text.split()[1]}, id, self.clock.now, True, thread))
+        note = Note(id, message["content"], {word}, id, self.clock.now, True, thread)
+        note.is_message = True
+        self.notes.append(note)
+
+    def any_thread(self):
+        if not (threads := [thread for thread in THREADS if self.turns(thread)]):
+            raise NotPossible
+        return self.pick(*threads)
 
     def pop(self):
-        thread = self.pick("t1", "t2")
-        turns = self.turns(thread)
-        popped = self.api.ok("POST", f"threads/{thread}/pop")["message"]
-        assert (popped and popped["content"]) == (turns[-1].text if turns else None)
-        for note in turns[-1:]:
-            self.gone(note)
+        last = self.turns(thread := self.any_thread())[-1]
+        assert self.api.ok("POST", f"threads/{thread}/pop")["message"]["content"] == last.text
+        self.gone(last)
         self.notice_orphans()
+
+    def archive_and_restore_a_thread(self):
+        turns = self.turns(thread := self.any_thread())
+        self.api.ok("DELETE", f"threads/{thread}")
+        assert self.api.messages(thread) == []
+        self.api.ok("POST", f"threads/{thread}/restore")
+        rows = {str(row.id): row for row in Memory.objects.readable(self.clock.now)}
+        assert all(note.id in rows for note in turns)
+        for note in self.notes:
+            if note.thread == thread and (row := rows.get(note.id)):
+                note.state, note.expires = row.state, row.expires_at
 
     def turns(self, thread):
         return [note for note in self.notes if note.thread == thread and note.state != ARCHIVED]
@@ -168,24 +209,46 @@ class World:
     def erase_by_filter(self):
         filter = self.pick(*({"key": key} for key in KEYS), {"thread_id": "t1"})
         ids = {str(id) for id in Memory.objects.filter(**filter).values_list("id", flat=True)}
-        assert self.api.ok("POST", "memories/erase", filter)["count"] == len(ids)
+        if not ids:
+            raise NotPossible
+        everywhere = {**filter, "namespace": ["default", "local"]}
+        assert self.api.ok("POST", "memories/erase", everywhere)["count"] == len(ids)
         for note in [note for note in self.notes if note.id in ids]:
             self.gone(note)
         self.notice_orphans()
 
     def edit(self):
-        if note := self.any():
-            word = self.word()
-            note.text = f"Note {word}"
-            note.words.add(word)
-            self.apart = {pair for pair in self.apart if note not in pair}
-            self.api.update(note.id, content=note.text)
-            self.returned(note)
+        note = self.any()
+        word = self.word()
+        if note.is_message:
+            note.words.discard(taken_back := note.text.split()[1])
+            self.erased.add(taken_back)
+        note.text = f"Note {word}"
+        note.words.add(word)
+        self.apart = {pair for pair in self.apart if note not in pair}
+        self.api.update(note.id, content=note.text)
+        self.returned(note)
+
+    def retag(self):
+        note = self.any(LIVE, SUPERSEDED)
+        note.words.add(word := self.word())
+        self.api.update(note.id, tags=[word])
+
+    def ask(self):
+        """Feedback whose question repeats what another note says."""
+        note = self.any(LIVE)
+        note.marks += 1
+        self.api.feedback(note.id, "not_useful", query=self.any().text)
+
+    def promote(self):
+        note = self.any(LIVE)
+        self.api.ok("POST", f"memories/{note.id}/promote")
+        note.expires = None
 
     def restore(self):
-        if note := self.any(ARCHIVED):
-            self.api.restore(note.id)
-            self.returned(note)
+        note = self.any(ARCHIVED)
+        self.api.restore(note.id)
+        self.returned(note)
 
     def returned(self, note):
         if note.state != ARCHIVED:
@@ -201,9 +264,9 @@ class World:
         return fact in self.merged_facts
 
     def archive(self):
-        if note := self.any():
-            self.api.delete(note.id)
-            self.archived(note)
+        note = self.any()
+        self.api.delete(note.id)
+        self.archived(note)
 
     def archived(self, note):
         if note.state != ARCHIVED:
@@ -217,17 +280,17 @@ class World:
                 self.archived(note)
 
     def annotate(self):
-        if note := self.any(LIVE):
-            word = self.word()
-            note.properties.add(word)
-            note.words.add(word)
-            note.marks += 1
-            self.api.update(note.id, properties=dict.fromkeys(note.properties, 1))
-            self.api.feedback(note.id, "wrong")
+        note = self.any(LIVE)
+        word = self.word()
+        note.properties.add(word)
+        note.words.add(word)
+        note.marks += 1
+        self.api.update(note.id, properties=dict.fromkeys(note.properties, 1))
+        self.api.feedback(note.id, "wrong")
 
     def keep_both(self):
         first = self.any(LIVE)
-        second = first and self.write(first.text)
+        second = self.write(first.text)
         if second and first.state == LIVE:
             pair = Memory.objects.filter(pk__in=[first.id, second.id]).order_by("created_at", "seq")
             NearDuplicate.objects.create(older=pair[0], newer=pair[1], cosine=1, dismissed=True)
@@ -235,11 +298,14 @@ class World:
 
     def merge(self):
         survivor, twin = self.any(LIVE), self.any(LIVE)
-        rows = [Memory.objects.get(pk=note.id) for note in (survivor, twin) if note]
-        if survivor is not twin and rows[0].namespace == rows[1].namespace:
-            with suppress(Conflict):
-                consolidation.merge(*rows, by=Caller.operator("admin"), now=self.clock.now)
-                self.merged(survivor, twin)
+        rows = [Memory.objects.get(pk=note.id) for note in (survivor, twin)]
+        if survivor is twin or rows[0].namespace != rows[1].namespace:
+            raise NotPossible
+        try:
+            consolidation.merge(*rows, by=Caller.operator("admin"), now=self.clock.now)
+        except Conflict:
+            raise NotPossible from None
+        self.merged(survivor, twin)
 
     def merged(self, survivor, twin):
         assert not twin.thread
@@ -257,15 +323,14 @@ class World:
         self.archived(twin)
 
     def erase(self):
-        if note := self.any():
-            self.api.delete(note.id, hard=True)
-            self.gone(note)
-            self.notice_orphans()
+        note = self.any()
+        self.api.delete(note.id, hard=True)
+        self.gone(note)
+        self.notice_orphans()
 
     def erase_a_fact(self):
         """As the Backoffice does: what goes is what was announced, and no earlier value stays."""
-        if not (note := self.any()):
-            return
+        note = self.any()
         plan = deletion.plan(Memory.objects.filter(pk=note.id), earlier_values=True)
         before = dict(Memory.objects.values_list("seq", "id"))
         context = {"by": Caller.operator("admin"), "now": self.clock.now}
@@ -300,8 +365,10 @@ class World:
                 self.archived(note)
 
     def run_tasks(self):
-        for name in self.random.sample([*DAILY, "consolidate_similar"], 4):
+        for name in self.random.sample([*DAILY, "consolidate_similar"], 5):
+            before = stored_ids()
             run_directly(name)
+            assert name == "cleanup_archived" or before <= stored_ids()
             rows = {str(row.id): row for row in Memory.objects.all()}
             by_id = {note.id: note for note in self.notes}
             for note in by_id.values():
@@ -315,16 +382,13 @@ class World:
                     self.archived(note)
             gone = [note for note in self.notes if note.id not in rows]
             for note in gone:
-                assert note.merged_into in gone or self.may_be_taken(note), note
+                assert note.merged_into in gone or self.is_past_retention(note), note
             for note in gone:
                 self.gone(note)
             self.notice_orphans()
 
-    def may_be_taken(self, note):
-        if note.state == ARCHIVED and self.clock.now - note.archived_at > timedelta(days=30):
-            return True
-        lapsed = note.expires and note.expires <= self.clock.now
-        return not note.kept and (note.state == LIVE or lapsed)
+    def is_past_retention(self, note):
+        return note.state == ARCHIVED and self.clock.now - note.archived_at > timedelta(days=30)
 
     def check_that_nothing_is_lost(self):
         rows = Memory.objects.filter(entity=None).order_by("seq")
@@ -333,9 +397,27 @@ class World:
         assert found == [(note.id, note.text, note.state) for note in self.notes]
         given = [(set(m.properties), m.marks) for m in rows.annotate(marks=Count("feedback"))]
         assert given == [(note.properties, note.marks) for note in self.notes]
-        for thread in ("t1", "t2"):
-            said = [message["content"] for message in self.api.messages(thread)]
+
+    def check_that_each_thread_is_a_valid_history(self):
+        for thread in THREADS:
+            said = [message["content"] for message in self.api.messages(thread, as_sent=True)]
             assert said == [note.text for note in self.turns(thread)]
+            for part in ({}, {"last": self.pick(1, 2, 3)}):
+                assert objection(self.api.messages(thread, **part), more_to_come=True) is None
+
+    def check_that_the_index_agrees_with_the_rows(self):
+        database = connection.connection
+        assert (faults(database), misfiled_postings(database), outdated_entries()) == ({}, 0, [])
+        sample = self.random.sample(self.notes, min(len(self.notes), 5))
+        query = " ".join(note.text.split()[1] for note in sample) or "nothing"
+        with transaction.atomic():
+            # Being found would strengthen them, so this is rolled back.
+            hits = self.api.search(query, search_type="keyword", limit=500)
+            transaction.set_rollback(True)
+        live = Memory.objects.live(self.clock.now).filter(silent=False)
+        live_ids = {str(id) for id in live.values_list("id", flat=True)}
+        found = {hit["memory"]["id"] for hit in hits}
+        assert live_ids & {note.id for note in sample} <= found <= live_ids
 
     def check_that_each_fact_has_one_value_at_a_time(self):
         rows = {str(m.id): m for m in Memory.objects.readable(self.clock.now)}
@@ -363,22 +445,36 @@ class World:
             assert self.transfer.records() == exported
             transaction.set_rollback(True)
 
-    def step(self):
-        writes = [self.store, self.repeat, self.write_to_key, self.write_to_key, self.supersede]
-        changes = [self.edit, self.archive, self.restore, self.restore, self.merge, self.erase]
-        writes += [self.append, self.supersede_by_a_stored_one]
-        rare = [self.prune, self.pop, self.erase_by_filter, self.keep_both]
-        rare += [self.annotate, self.annotate, self.erase_a_fact]
-        self.pick(*2 * writes, *2 * changes, *rare, *2 * [self.pass_days, self.run_tasks])()
+    def carry_out(self, operation):
+        before = stored_ids()
+        getattr(self, operation)()
+        # `run_tasks` checks for itself that only clean-up deletes.
+        assert operation in (*ERASURES, "run_tasks") or before <= stored_ids()
         self.check_that_nothing_is_lost()
         self.check_that_each_fact_has_one_value_at_a_time()
+        self.check_that_each_thread_is_a_valid_history()
+        self.check_that_the_index_agrees_with_the_rows()
         self.check_that_erased_text_is_nowhere()
-        self.check_that_an_export_gives_the_same_store()
+
+    def play_a_round(self):
+        # The extra writes make the store grow in spite of the erasures.
+        operations = [*OPERATIONS, "store", "write_to_key", "write_to_key"]
+        waiting = deque(self.random.sample(operations, len(operations)))
+        while waiting:
+            try:
+                self.carry_out(operation := waiting.popleft())
+            except NotPossible:
+                waiting += [self.pick("store", "write_to_key", "append"), operation]
+            if len(waiting) % 7 == 0:
+                self.check_that_an_export_gives_the_same_store()
+
+
+def stored_ids():
+    return set(Memory.objects.values_list("id", flat=True))
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))
 def test_whatever_is_done_to_a_store_its_invariants_hold(api, clock, transfer, seed):
     world = World(api, clock, transfer, seed)
-    for _ in range(STEPS):
-        world.step()
-    assert faults(connection.connection) == {}
+    for _ in range(ROUNDS):
+        world.play_a_round()
