@@ -21,7 +21,7 @@ from memories.rules import forecast
 from memories.search import recall, use
 from memories.search.engine import Hit
 from memories.upkeep import curation
-from memories.writing import deletion, feedback, remember
+from memories.writing import deletion, feedback, forget_topic, remember
 from memories.writing.store import Stored
 
 Values = dict[str, Any]
@@ -167,10 +167,17 @@ def prune(request: Values, by: Caller) -> Values:
     return {**counts, **_picked(request, "dry_run", "namespace")}
 
 
+def preview_forget(request: Values, by: Caller) -> Values:
+    filters = Filters.among(request)
+    found = forget_topic.preview(request["topic"], filters, limit=request["limit"], by=by)
+    ids = [memory["id"] for memory in found.memories]
+    return {"memories": found.memories, "ids": ids, "truncated": found.truncated}
+
+
 def erase(request: Values, by: Caller) -> Values:
-    filters, dry_run = Filters.among(request), request["dry_run"]
-    count = deletion.erase_matching(filters, dry_run=dry_run, by=by, now=timezone.now())
-    return {"count": count, "dry_run": dry_run}
+    options = _picked(request, "ids", "dry_run")
+    count = deletion.erase_matching(Filters.among(request), **options, by=by, now=timezone.now())
+    return {"count": count, "dry_run": request["dry_run"]}
 
 
 def vacuum(by: Caller) -> Values:

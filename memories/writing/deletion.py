@@ -1,8 +1,10 @@
 """Erasing many memories: those that match filters, or those of a plan that someone confirmed."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
+from uuid import UUID
 
 from django.db.models import Count, Max
 
@@ -16,14 +18,24 @@ from memories.vocabulary import Role
 from memories.writing import lifecycle
 
 
-def erase_matching(filters: Filters, *, dry_run: bool, by: Caller, now: datetime) -> int:
+def erase_matching(
+    filters: Filters, *, ids: Sequence[UUID] | None = None, dry_run: bool, by: Caller, now: datetime
+) -> int:
     """Erase what matches, in any state, and return how many memories did or would.
 
-    With no namespace named, this covers only the one that the caller's plain writes go to.
+    With no namespace named, filters cover only the one that the caller's plain writes go to.
+    With `ids`, no other memory goes, not even an entity that only these mention.
     """
     by.require(Role.WRITE)
+    if ids is not None:
+        within = by.writing(filters.namespace) if filters.namespace else by.visible() & by.granted()
+        chosen = Selection.of(Memory.objects.filter(within, *filters.conditions(), pk__in=ids))
+        if not dry_run:
+            step = partial(erasure.erase, reason="erased by id", within=chosen.seqs)
+            lifecycle.in_batches(Memory.objects.filter(seq__in=chosen.seqs), step, by=by, now=now)
+        return len(chosen)
     if not filters.conditions() and (not filters.namespace or EVERYTHING in filters.namespace):
-        raise Invalid.field("body", "Give at least one filter, such as key, tags or thread_id.")
+        raise Invalid.field("body", "Give ids, or at least one filter such as key or thread_id.")
     matching = Memory.objects.filter(by.writing(filters.namespace), *filters.conditions())
     found = matching.aggregate(count=Count("*"), last=Max("seq"))
     if found["count"] and not dry_run:

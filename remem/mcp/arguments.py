@@ -1,5 +1,6 @@
 """The arguments of those tools that differ from their REST route, and the schemas of all."""
 
+import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -114,12 +115,23 @@ def with_whole_ids(
     """An id may be given by its first digits, and in the brackets in which a line shows them."""
     fields, values = built(serializer).fields, dict(arguments)
     for name, value in arguments.items():
-        if isinstance(fields.get(name), f.Id) and type(value) in (str, int):
-            text = str(value).strip("[] ")
-            if 0 < len(text.replace("-", "")) < 32:
-                text = str(Memory.objects.visible_to(by).only("id").starting(text, name).id)
-            values[name] = text
+        field = fields.get(name)
+        if isinstance(field, f.Id):
+            values[name] = _whole_id(value, name, by)
+        elif isinstance(field, f.Many) and isinstance(field.child, f.Id):
+            ids = re.findall(r"[\w-]+", value) if isinstance(value, str) else value
+            if isinstance(ids, list) and len(ids) <= limits.BATCH:
+                values[name] = [_whole_id(id, name, by) for id in ids]
     return values
+
+
+def _whole_id(value: Any, name: str, by: Caller) -> Any:
+    if type(value) not in (str, int):
+        return value
+    text = str(value).strip("[] ")
+    if 0 < len(text.replace("-", "")) < 32:
+        return str(Memory.objects.visible_to(by).only("id").starting(text, name).id)
+    return text
 
 
 def checked(serializer: type[Input], arguments: Mapping[str, Any]) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from memories.api.serializers import reading, verbs, writing
 from memories.api.serializers.base import Nothing, built
 from memories.api.serializers.context import ContextRequest
 from memories.vocabulary import Role
-from remem.mcp import answers, arguments, core
+from remem.mcp import answers, arguments, core, forget
 from remem.mcp.tool import Tool
 
 FILTERS = frozenset(built(reading.Filtered).fields)
@@ -52,6 +52,7 @@ TOOLS = {
         verbs.FeedbackRequest,
         operations.give_feedback,
     ),
+    "forget": forget.TOOL,
     "store_memory": Tool(
         "Store a memory with a chosen tier, or with entities and their relationships. Unlike with"
         " remember, it is forgotten if nobody uses it, unless auto_forget is false.",
@@ -149,7 +150,7 @@ TOOLS = {
         idempotent=True,
         slow=True,
         # Models fill in 0 and false, which here would be filters that match nearly everything.
-        unlisted={"min_importance", "max_importance", "memory_type", "pinned"},
+        unlisted={"min_importance", "max_importance", "memory_type", "pinned", "ids"},
     ),
     "prune": Tool(
         "Archive the faded or expired memories of one namespace, when asked to clean up. Try"

@@ -2,12 +2,12 @@
 
 from collections import deque
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import tzinfo
 from typing import Any
 
 from django.conf import settings
 from django.utils import timezone
-from rest_framework.serializers import ValidationError
 
 from memories import limits
 from memories.access import Caller
@@ -15,7 +15,7 @@ from memories.api import fields as f
 from memories.api import operations
 from memories.api.operations import Values
 from memories.api.serializers import reading, verbs, writing
-from memories.api.serializers.base import Destructive, Input, built
+from memories.api.serializers.base import Input, built
 from memories.api.serializers.context import MOST_TOKENS, ContextRequest
 from memories.context import block
 from memories.filters import Filters
@@ -25,8 +25,8 @@ from memories.search.turns import MemoryRow
 from memories.text.lines import short
 from memories.text.terms import query_terms
 from memories.vocabulary import Role
-from memories.writing import lifecycle, remember
-from remem.mcp import arguments
+from memories.writing import remember
+from remem.mcp import arguments, forget
 from remem.mcp.tool import Tool
 
 ANSWER_TOKENS, SIMILAR_TOKENS = 2_000, 300
@@ -49,20 +49,6 @@ class Recall(reading.Filtered):
     as_of = f.Until(required=False, help_text="A date, to recall what was true then.")
     timezone = f.Zone()
     rerank = f.Flag(required=False)
-
-
-class Forget(Destructive):
-    may_be_blank = ("memory_id", "key", "id")
-
-    memory_id = f.Id(required=False)
-    key = writing.label("In place of an id.")
-    id = f.Id(required=False)
-    namespace = f.Name(required=False)
-
-    def validate(self, attrs: Values) -> Values:
-        if len(attrs.keys() & {"memory_id", "id", "key"}) != 1:
-            raise ValidationError({"memory_id": ["Give either this or key."]})
-        return attrs
 
 
 def _lines(
@@ -104,14 +90,6 @@ def _feedback(values: Values, by: Caller) -> Values:
     return {"text": "Noted."}
 
 
-def _forget(values: Values, by: Caller) -> Values:
-    now = timezone.now()
-    id = values.get("memory_id") or values.get("id")
-    id = id or lifecycle.holder(values["key"], values.get("namespace"), by=by, now=now).id
-    lifecycle.delete(id, hard=False, by=by, now=now)
-    return {"text": f"Archived: [{short(id)}]"}
-
-
 def _tool(description: str, takes: type[Input], *listed: str, **more: Any) -> Tool:
     unlisted = set(built(takes).fields).difference(listed)
     return Tool(description, takes, unlisted=unlisted, plain=True, structured=False, **more)
@@ -147,12 +125,5 @@ TOOLS = {
         *("target_id", "signal", "query"),
         answer=_feedback,
     ),
-    "forget": _tool(
-        "Archive a memory that is wrong or unwanted, by its id or its key.",
-        Forget,
-        *("memory_id", "key"),
-        answer=_forget,
-        destructive=True,
-        idempotent=True,
-    ),
+    "forget": replace(forget.TOOL, structured=False),
 }

@@ -136,6 +136,7 @@ LANE_BY_PATH = {
     "/api/v1/backup": DOWNLOADS,
     "/api/v1/memories/batch": BULK,
     "/api/v1/memories/erase": BULK,
+    "/api/v1/memories/forget/preview": BULK,
     "/api/v1/memories/prune": BULK,
     "/api/v1/memories/vacuum": BULK,
 }

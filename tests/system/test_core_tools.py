@@ -38,7 +38,7 @@ def test_five_small_tools_do_a_days_work_in_plain_lines(server, key, transport):
         old = id_in(agent.say("remember", content="The frontend uses npm", key="", supersedes=""))
         answer = agent.say("remember", content="The frontend uses pnpm", key="tool")
         assert answer.splitlines()[2].startswith(f"[{old}]")
-        assert agent.say("forget", memory_id=f"[{old}]", key="") == f"Archived: [{old}]"
+        assert agent.say("forget", memory_id=f"[{old}]", key="").startswith(f"Archived: [{old}]")
         line = agent.say("recall", query="Which package manager?")
         assert line.endswith("key tool: The frontend uses pnpm") and len(line) < 50 + 22
         assert agent.say("feedback", target_id=id_in(line), signal="useful") == "Noted."
@@ -66,6 +66,42 @@ def test_an_answer_keeps_to_2000_tokens_unless_told_otherwise(server, key, agent
         answer = agent.say("recall", query="heron", **given)
         assert 0.8 * limit < tokens.count(answer) <= limit
         assert answer.count("nests here.") == len(answer.splitlines()) > 4
+
+
+def test_forget_lists_a_users_topic_and_erases_what_was_confirmed(server):
+    key = new_key(server, "core-app")
+    with (
+        agent_of(server, key, tools="core", user="李雷 & co+1") as agent,
+        agent_of(server, key, user="bo") as other,
+    ):
+        first, second, _ = (
+            id_in(agent.say("remember", content=content))
+            for content in ("Is pregnant", "The baby is due in May", "Drives a van")
+        )
+        agent.say("forget", memory_id=second)
+        head, *lines = agent.say("forget", topic="my pregnancy", erase=True).splitlines()
+        assert head.startswith("Nothing is erased yet")
+        assert lines == [
+            f"[{first}] statement: Is pregnant",
+            f"[{second}] statement, archived: The baby is due in May",
+        ]
+        assert other.say("forget", topic="my pregnancy").startswith("Nothing is stored")
+        assert "no memory" in agent.error("forget", memory_ids=[first, "0" * 32], erase=True)
+        erased = agent.say("forget", memory_ids=f"[{first}], [{second}]", topic="", erase=True)
+        assert erased == f"Erased for good: [{first}] [{second}]"
+        agent.say("remember", content="Lives in Oslo", key="city")
+        agent.say("remember", content="Lives in Rome", key="city")
+        agent.say("forget", key="city", erase=True)
+    with server.client(key) as client:
+        [user] = client.get("users").json()["users"]
+        assert user == {"id": "李雷 & co+1", "count": 1, "superseded": 0, "archived": 0}
+
+
+@pytest.mark.parametrize("query", ["user=", "user=a&user=b", "user_id=a", "User=a", "user=%ff"])
+def test_a_url_that_names_no_user_clearly_is_refused(server, query):
+    with server.client() as client:
+        answer = client.post(f"{server.url}/mcp?{query}", json={})
+        assert (answer.status_code, answer.json()["detail"][:5]) == (422, "user:")
 
 
 def test_a_key_is_offered_the_tools_that_it_may_call(server):

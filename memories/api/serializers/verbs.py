@@ -1,4 +1,4 @@
-"""The requests and answers of remember, recall, feedback, prune and vacuum."""
+"""The requests and answers of remember, recall, feedback, prune, forget, erase and vacuum."""
 
 from rest_framework import serializers as s
 
@@ -9,7 +9,8 @@ from memories.api.serializers.memories import outdated_by, replaced
 from memories.api.serializers.reading import Filtered, max_tokens, query
 from memories.api.serializers.writing import New, label, share
 from memories.models import Feedback
-from memories.vocabulary import Kind, Signal, Tier
+from memories.text.topics import Reason
+from memories.vocabulary import Kind, Signal, State, Tier
 
 END_OF_YEAR_9999 = 253_402_300_799_999_999
 
@@ -156,7 +157,38 @@ class EraseRequest(Destructive, Filtered):
     namespace = f.Namespaces(
         required=False, help_text="Names, or prefixes such as acme:*. By default only your own."
     )
+    ids = f.Many(
+        child=f.Id(),
+        max_length=limits.BATCH,
+        required=False,
+        help_text="Exactly these, such as the ids of a preview that the user has confirmed.",
+    )
     dry_run = f.Flag(default=False, help_text="Only count.")
+
+
+class TopicRequest(Destructive, Filtered):
+    topic = f.Text(max_length=limits.LABEL_CHARS, help_text='A description: "my pregnancy".')
+    namespace = f.Namespaces(
+        required=False, help_text="By default those that you read, but of local only your own."
+    )
+    limit = f.Whole(min_value=1, max_value=limits.BATCH, default=200)
+
+
+class TopicMemory(Output):
+    id = s.UUIDField()
+    content = s.CharField()
+    namespace = s.CharField()
+    state = s.ChoiceField(State.choices)
+    author = s.CharField(allow_null=True)
+    thread_id = s.CharField(allow_null=True)
+    created_at = s.DateTimeField()
+    reason = s.CharField(help_text=f"Why it would go: {', '.join(Reason)}.")
+
+
+class TopicPreview(Output):
+    memories = TopicMemory(many=True, help_text="In the order of writing.")
+    ids = s.ListField(child=s.UUIDField(), help_text="Theirs, to send to /memories/erase.")
+    truncated = s.BooleanField(help_text="Whether limit left out some. Erase, and ask again.")
 
 
 class ErasedMemories(Output):

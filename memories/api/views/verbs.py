@@ -87,6 +87,22 @@ class VerbViewSet(ViewSet):
         return operations.prune(body, by)
 
     @endpoint(
+        "preview_forget",
+        "Find what to erase about a topic",
+        role=Role.WRITE,
+        body=verbs.TopicRequest,
+        answer=verbs.TopicPreview,
+        example={"topic": "my pregnancy"},
+    )
+    @action(["post"], detail=False, url_path="forget/preview")
+    def preview_forget(self, body: Values, by: Caller) -> Values:
+        """The statements, the replies that echo them and the request to forget, in every state.
+
+        It changes nothing. Send the `ids` that the user confirms to `/memories/erase`.
+        """
+        return operations.preview_forget(body, by)
+
+    @endpoint(
         "erase_memories",
         "Erase what matches",
         role=Role.WRITE,
@@ -96,7 +112,7 @@ class VerbViewSet(ViewSet):
     )
     @action(["post"], detail=False)
     def erase(self, body: Values, by: Caller) -> Values:
-        """Hard-deletes what passes all of the filters, in every state. Give at least one."""
+        """Hard-deletes the `ids`, or what passes all of the filters, in every state."""
         return operations.erase(body, by)
 
     @endpoint("vacuum", "Reclaim space", role=Role.ADMIN, body=Nothing, answer=verbs.Ok)
