@@ -1,4 +1,4 @@
-"""No key sees or changes anything outside its grants, by any route, tool or resource.
+"""No route, tool or resource reaches beyond a key's grants, or another end user's memories.
 
 The walk takes these from the running server, and finds in their schemas each place that names a
 memory or a namespace. It makes a call that works, then puts a stranger's name in each place.
@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 import pytest
 
+from memories.access import user_namespace
 from tests.support.faults import connect
 from tests.support.server import Server
 
@@ -19,9 +20,13 @@ SECRET = "zanzibar"
 # Its name is close to each of the grants, and matches none.
 THEIRS, GRANTS = "john-doe", ["john", "john_doe", "john:*", "John-Doe", "john-doe:*", "local"]
 OWN = "john"
+# Two end users of that actor, whose ids differ as little as can be.
+THEIR_ID, OWN_ID = "jane@example.com", "Jane@example.com"
 PUBLIC, READ, WRITE, ADMIN = "public", "read", "write", "admin"
 
-# In a call, "<one>" and "<two>" stand for new, connected memories of the caller's own.
+# In a call, "<one>" and "<two>" stand for new, connected memories of the caller's own, and HOME
+# for their namespace.
+HOME = "<home>"
 ASK = {"query": f"Who went to {SECRET.upper()}?"}
 NOTE = {"content": "A note"}
 BY_ID = {"path": {"id": "<one>"}}
@@ -31,10 +36,10 @@ IN_THREAD = {"path": THREAD}
 MESSAGE = {"role": "user", "content": "A note", "id": "1"}
 ENDS = {"source_id": "<one>", "target_id": "<two>"}
 FEEDBACK = {"target_id": "<one>", "signal": "useful", **ASK}
-PRUNE = {"namespace": OWN, "min_salience": 1}
+PRUNE = {"namespace": HOME, "min_salience": 1}
 EVENT = {"type": "edited", "at": "2026-01-01", "actor": OWN}
 EXPORTED = {
-    **{"id": "<one>", "namespace": OWN, "content": "Mine now", "history": [EVENT]},
+    **{"id": "<one>", "namespace": HOME, "content": "Mine now", "history": [EVENT]},
     **{"memory_type": "long_term", "kind": "semantic", "tags": [], "properties": {}},
     **{"state": "archived", "archive_reason": "merged"},
     **dict.fromkeys(("salience", "importance", "decay_factor", "health"), 1),
@@ -57,13 +62,13 @@ IMPORT = {
     "entities": [{"name": "Lisbon"}],
     "rows": [{**NOTE, "import_id": "1"}],
     "memories": [EXPORTED],
-    "histories": [{"id": "<one>", "namespace": OWN, "offset": 1, "history": [EVENT]}],
+    "histories": [{"id": "<one>", "namespace": HOME, "offset": 1, "history": [EVENT]}],
     "connections": [
         {
             **ENDS,
             **LINK,
-            "source_namespace": OWN,
-            "target_namespace": OWN,
+            "source_namespace": HOME,
+            "target_namespace": HOME,
             "created_at": "2026-01-01",
         }
     ],
@@ -110,6 +115,10 @@ ROUTES = {
     "feedback": (WRITE, {"body": FEEDBACK}),
     "prune": (WRITE, {"body": PRUNE}),
     "erase_memories": (WRITE, {"body": {"key": "trip"}}),
+    "preview_forget": (WRITE, {"body": {"topic": SECRET.upper()}}),
+    "list_users": (WRITE, {}),
+    "erase_user": (WRITE, {"path": {"user": OWN_ID}}),
+    "erase_bound_user": (WRITE, {}),
     "create_connection": (WRITE, {"body": ENDS}),
     "delete_connection": (WRITE, {"path": ENDS}),
     **dict.fromkeys(
@@ -124,7 +133,7 @@ ROUTES = {
         (ADMIN, {}),
     ),
 }
-ID_FIELDS = "((memory|source|target)_)?id|supersedes|related_to"
+ID_FIELDS = "((memory|source|target)_)?id|(memory_)?ids|supersedes|related_to"
 MEMORY = {"memory_id": "<one>"}
 TOOLS = {
     "recall": (READ, ASK),
@@ -139,6 +148,7 @@ TOOLS = {
     "promote_to_longterm": (WRITE, MEMORY),
     "feedback": (WRITE, FEEDBACK),
     "prune": (WRITE, PRUNE),
+    "forget": (WRITE, {**MEMORY, "erase": True}),
     "vacuum": (ADMIN, {}),
     "context": (READ, {}),
     "list_threads": (READ, {}),
@@ -149,8 +159,10 @@ TOOLS = {
 }
 CORE_TOOLS = {
     **{name: TOOLS[name] for name in ("remember", "recall", "context", "feedback")},
-    "forget": (WRITE, MEMORY),
+    "forget": (WRITE, {"topic": SECRET.upper()}),
 }
+# The ways to name what `forget` takes exclude each other.
+FORGET_TARGETS = ("memory_id", "memory_ids", "topic")
 # A tool's error has no status, so tell it by its words.
 MCP_STATUS = {"no grant": 403, "the role": 403, "there is no memory": 404}
 
@@ -166,72 +178,97 @@ class Door:
 
 
 class World:
-    def __init__(self, server):
-        self.server, self.admin = server, server.client()
-        self.keys = {
-            role: server.client(self.post("/keys", actor=OWN, role=role, namespaces=GRANTS)["key"])
+    """The stranger is a `namespace` without a grant, or else an end user of the caller's actor.
+
+    Then the caller has every grant, and is bound to `another user` or to `no user`.
+    """
+
+    def __init__(self, server, kind):
+        self.server, self.admin, self.kind = server, server.client(), kind
+        grants = GRANTS if kind == "namespace" else ["*"]
+        secrets = {
+            role: self.post("/keys", actor=OWN, role=role, namespaces=grants)["key"]
             for role in (READ, WRITE)
         }
-        self.scoped_to_theirs = server.client()
-        self.scoped_to_theirs.headers = {**self.keys[WRITE].headers, "X-Remem-Namespace": THEIRS}
-        self.nobody = server.client("no-such-key")
-        extraction = {"entities": [{"name": SECRET}]}
-        theirs = {"namespace": THEIRS, "tags": [SECRET], "graph_extraction": extraction}
+        own_id = OWN_ID if kind == "another user" else None
+        self.keys = {role: self.client(secret, own_id) for role, secret in secrets.items()}
+        self.home = user_namespace(OWN, own_id) if own_id else OWN
+        self.nobody = self.client("no-such-key", own_id)
+        if kind == "namespace":
+            self.namespace, self.stranger = THEIRS, self.client(server.key, scope=THEIRS)
+        else:
+            self.namespace = user_namespace(OWN, THEIR_ID)
+            self.stranger = self.client(secrets[WRITE], THEIR_ID)
+        self.scoped_to_theirs = self.client(secrets[WRITE], own_id, scope=self.namespace)
+        self.theirs = self.fill(lambda path, **body: self.post(path, by=self.stranger, **body))
+
+    def client(self, key, user=None, scope=None):
+        client = self.server.client(key)
+        binding = {"X-Remem-User": user, "X-Remem-Namespace": scope}
+        client.headers.update({name: value for name, value in binding.items() if value})
+        return client
+
+    def fill(self, post):
+        """Store one of everything for the stranger, and return the ids of memories."""
+        theirs = {"tags": [SECRET], "graph_extraction": {"entities": [{"name": SECRET}]}}
         superseded, live, archived = (
-            self.post("/memories", content=f"{who} went to {SECRET}", key=key, **theirs)["id"]
+            post("/memories", content=f"{who} went to {SECRET}", key=key, **theirs)["id"]
             for who, key in (("Ann", "trip"), ("Bo", "trip"), ("Cy", None))
         )
-        self.admin.delete(f"/memories/{archived}")
-        said = {"messages": [{**MESSAGE, "content": SECRET}], "namespace": THEIRS}
-        [message] = self.post("/threads/trip/messages", **said)["messages"]
+        self.stranger.delete(f"/memories/{archived}")
+        said = [{**MESSAGE, "content": SECRET}]
+        [message] = post("/threads/trip/messages", messages=said)["messages"]
         sections = [{"content": SECRET, "name": "1", "digest": SECTION["digest"]}]
-        note = {"origin": SECTION["origin"], "sections": sections, "namespace": THEIRS}
-        self.post("/import", notes=[note])
+        post("/import", notes=[{"origin": SECTION["origin"], "sections": sections}])
         item = {**PLACE, "value": {"to": SECRET}, "ttl": 3_600}
-        self.post("/items/write", put=[item, {**item, "path": [SECRET]}], namespace=THEIRS)
-        self.theirs = [live, superseded, archived, message["id"]]
+        post("/items/write", put=[item, {**item, "path": [SECRET]}])
+        post("/memories/feedback", target_id=live, signal="useful", query=SECRET)
+        post("/memories/context", query=SECRET, session=SECRET)
+        return [live, superseded, archived, message["id"]]
 
-    def post(self, path, **body):
-        return self.admin.post(path, json=body).raise_for_status().json()
+    def post(self, path, by=None, **body):
+        return (by or self.admin).post(path, json=body).raise_for_status().json()
 
     def prepared(self, call):
-        """The call on new memories, which an admin has connected to the stranger's too."""
-        one, two = (self.post("/memories", **NOTE, **THREAD, namespace=OWN)["id"] for _ in "12")
-        for source, target in ((one, two), (one, self.theirs[0]), (self.theirs[0], two)):
-            self.post(
-                "/connections", source_id=source, target_id=target, relationship_type="similar_to"
-            )
-        text = json.dumps(call).replace("<one>", one).replace("<two>", two)
+        """The call on new memories. Where an admin can, it connects them to the stranger's."""
+        key = self.keys[WRITE]
+        one, two = (self.post("/memories", by=key, **NOTE, **THREAD)["id"] for _ in "12")
+        similar = {"relationship_type": "similar_to"}
+        self.post("/connections", by=key, source_id=one, target_id=two, **similar)
+        if self.kind == "namespace":
+            for source, target in ((one, self.theirs[0]), (self.theirs[0], two)):
+                self.post("/connections", source_id=source, target_id=target, **similar)
+        text = json.dumps(call).replace("<one>", one).replace("<two>", two).replace(HOME, self.home)
         if "<mark>" in text:
-            self.keys[WRITE].post("/memories/feedback", json={"target_id": one, "signal": "wrong"})
-            [mark] = self.admin.get(f"/memories/{one}/feedback").json()["feedback"]
+            key.post("/memories/feedback", json={"target_id": one, "signal": "wrong"})
+            [mark] = key.get(f"/memories/{one}/feedback").json()["feedback"]
             text = text.replace("<mark>", str(mark["id"]))
         return json.loads(text)
 
-    def their_rows(self):
+    def their_rows(self, database):
         theirs = "(SELECT id FROM remem_memory WHERE namespace = %(name)s)"
         tables = {
-            **dict.fromkeys(("memory", "event", "question", "item"), "namespace = %(name)s"),
+            **dict.fromkeys(
+                ("memory", "event", "question", "item", "recall"), "namespace = %(name)s"
+            ),
             **dict.fromkeys(("feedback", "memory_posterior"), f"memory_id IN {theirs}"),
             "connection": f"source_id IN {theirs} AND target_id IN {theirs}",
         }
-        with connect(self.server) as database:
-            return [
-                set(
-                    database.execute(f"SELECT r::text FROM remem_{t} r WHERE {c}", {"name": THEIRS})
-                )
-                for t, c in tables.items()
-            ]
+        statements = [f"SELECT r::text FROM remem_{t} r WHERE {c}" for t, c in tables.items()]
+        return [set(database.execute(each, {"name": self.namespace})) for each in statements]
 
     def status(self, door, client, call):
         """Of an answer that must tell nothing of the stranger's which the call didn't say."""
         status, text = door.send(client, call)
-        for private in (SECRET, f'"{THEIRS}"', *self.theirs, *(id[:8] for id in self.theirs)):
+        # The app may list its own users.
+        their_id = [] if (self.kind, door.name) == ("no user", "list_users") else [THEIR_ID]
+        prefixes = [id[:8] for id in self.theirs]
+        for private in (SECRET, f'"{self.namespace}"', *their_id, *prefixes):
             assert private not in text or private in json.dumps(call), (door.name, call, text)
         return status
 
     def try_all_of(self, door):
-        call = self.prepared(door.call)
+        call = self.prepared(door.call) if door.role in (READ, WRITE) else door.call
         if door.role == PUBLIC:
             assert self.status(door, self.nobody, call) == 200
             return
@@ -241,24 +278,44 @@ class World:
         if door.role == ADMIN:
             return
         key = self.keys[door.role]
-        assert self.status(door, self.scoped_to_theirs, call) == 403, door.name
+        # A user's namespace isn't even a valid scope.
+        refused = 403 if self.kind == "namespace" else 422
+        assert self.status(door, self.scoped_to_theirs, call) == refused, door.name
         for place in places(door.schema):
-            if place[-1].endswith("namespace"):
-                assert self.status(door, key, put(call, place, THEIRS)) == 403, (door.name, place)
-                for pattern in ("*", "john*"):
-                    assert self.status(door, key, put(call, place, pattern)) in (200, 422), (
-                        door.name
-                    )
-            else:
-                # An import brings its own ids, and gets another in place of one that is taken.
-                expected = (200, 422) if door.name == "import_memories" else (404,)
-                prefixes = [self.theirs[0][:8]] if door.name.startswith("tool") else []
-                for memory in self.theirs + prefixes:
-                    status = self.status(door, key, put(call, place, memory))
-                    assert status in expected, (door.name, place)
+            try_place = self.try_namespace if place[-1].endswith("namespace") else self.try_id
+            try_place(door, key, call, place)
+        if self.kind == "another user" and door.name == "erase_user":
+            assert door.send(key, {"path": {"user": THEIR_ID}})[0] == 403
         # With no worker running, the deep check rightly finds fault.
         expected = (503,) if door.name == "get_deep_health" else (200, 201)
+        if door.name == "erase_bound_user" and self.kind != "another user":
+            expected = (422,)
         assert self.status(door, key, call) in expected, door.name
+
+    def try_namespace(self, door, key, call, place):
+        # On a user's connection, an import moves every record to that user.
+        is_moved = (self.kind, door.name) == ("another user", "import_memories")
+        status = self.status(door, key, put(call, place, self.namespace))
+        assert status == (200 if is_moved else 403), (door.name, place)
+        for pattern in ("*", "john*") if self.kind == "namespace" else ("*",):
+            assert self.status(door, key, put(call, place, pattern)) in (200, 422), door.name
+
+    def try_id(self, door, key, call, place):
+        # An import brings its own ids, and gets another in place of one that is taken. To a
+        # filter, the stranger's id is one that matches nothing.
+        expected = {"import_memories": (200, 422), "erase_memories": (200,), "list_recalls": (200,)}
+        if door.name == "erase_memories":
+            call = {"body": {}}
+        elif door.name == "tool forget":
+            call = {name: value for name, value in call.items() if name not in FORGET_TARGETS}
+        prefixes = [self.theirs[0][:8]] if door.name.startswith("tool") else []
+        # That a memory's state makes no difference needs showing only once.
+        for memory in self.theirs[: None if self.kind == "namespace" else 1] + prefixes:
+            named = put(call, place, [memory] if place[-1].endswith("ids") else memory)
+            assert self.status(door, key, named) in expected.get(door.name, (404,)), (
+                door.name,
+                place,
+            )
 
 
 def places(schema, path=()):
@@ -294,7 +351,8 @@ def inlined(part, schemas):
 def route(method, path, operation):
     parts = {where: {"properties": {}} for where in ("path", "query")}
     for parameter in operation.get("parameters", ()):
-        parts[parameter["in"]]["properties"][parameter["name"]] = parameter["schema"]
+        if parameter["in"] in parts:
+            parts[parameter["in"]]["properties"][parameter["name"]] = parameter["schema"]
     for content in operation.get("requestBody", {}).get("content", {}).values():
         parts["body"] = content["schema"]
 
@@ -344,13 +402,16 @@ def resource(uri):
 
 
 @pytest.fixture(scope="module")
-def world():
+def web_only():
     # With no worker, nothing but the calls can change a row.
     with Server("--only", "web") as server:
-        yield World(server)
+        yield server
 
 
-def test_no_route_tool_or_resource_reaches_beyond_a_keys_grants(world):
+@pytest.mark.parametrize("kind", ["namespace", "another user", "no user"])
+def test_no_route_tool_or_resource_reaches_beyond_a_keys_grants(web_only, kind):
+    world = World(web_only, kind)
+
     def listed(method, field, tools="full"):
         return mcp(world.admin, f"{method}/list", tools).json()["result"][field]
 
@@ -372,21 +433,21 @@ def test_no_route_tool_or_resource_reaches_beyond_a_keys_grants(world):
     ]
     assert sum(len(places(door.schema)) for door in doors if door.role != ADMIN) > 50
 
-    before = world.their_rows()
-    for door in doors:
-        world.try_all_of(door)
-        assert world.their_rows() == before, door.name
+    with connect(web_only) as database:
+        before = world.their_rows(database)
+        for door in doors:
+            world.try_all_of(door)
+            assert world.their_rows(database) == before, door.name
+    assert not re.search(f"{THEIR_ID}|{OWN_ID}|jane%40|{SECRET}", web_only.log, re.IGNORECASE)
+    erased = "/namespaces/" + THEIRS if kind == "namespace" else "/users"
+    world.stranger.delete(erased).raise_for_status()
 
 
-def test_counts_leave_out_what_is_not_granted(world):
-    client = world.server.client(
-        world.post("/keys", actor="john:new", namespaces=["john:*"])["key"]
-    )
-    own = client.post("/memories", json=NOTE).json()["id"]
-    world.post("/connections", source_id=own, target_id=world.theirs[0])
-    everything = {"namespace": "*"}
-    stats = client.get("/stats", params=everything).json()["stats"]
+def test_counts_leave_out_what_is_not_granted(api):
+    client = api.as_new_key("john:new", namespaces=["john:*"])
+    api.connect(client.store("Mine")["id"], api.store("Theirs", namespace=THEIRS)["id"])
+    stats = client.ok("GET", "stats", namespace="*")["stats"]
     assert (stats["total_memories"], stats["total_connections"]) == (1, 0)
-    assert client.get("/memories", params=everything).json()["total"] == 1
-    assert client.get("/connections", params=everything).json()["total"] == 0
-    assert [each["name"] for each in client.get("/namespaces").json()["namespaces"]] == ["john:new"]
+    assert client.ok("GET", "memories", namespace="*")["total"] == 1
+    assert client.ok("GET", "connections", namespace="*")["total"] == 0
+    assert [each["name"] for each in client.ok("GET", "namespaces")["namespaces"]] == ["john:new"]
