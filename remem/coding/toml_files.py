@@ -1,16 +1,18 @@
-"""Puts Remem's server into Codex's TOML file, and takes it out again, by whole lines."""
+"""Puts Remem's server into Codex's TOML file, and takes it out again."""
 
-import json
-import re
 import tomllib
-from collections.abc import Iterator
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 from typing import Any
+
+import tomlkit
 
 from remem.coding.json_files import Before, is_ours
 
 SERVERS, NAME = "mcp_servers", "remem"
-# Before each line of a server of that name that the user had.
+# In the receipt: the whole file, if the user had a server of that name in it.
+ORIGINAL = "original"
+# Release 0.2.0 put this before each line of such a server.
 SET_ASIDE = "# until `remem setup codex --undo`: "
 
 
@@ -20,66 +22,59 @@ class TomlEntries:
 
     def put(self, text: str, before: Before) -> str:
         found, rest = _read(text)
-        if is_ours(found):
+        if is_ours(found):  # what the user has added to it stays
             if all(found[key] == self.server[key] for key in ("command", "args")):
                 return text
             return self.put(self.take(text, before), before)
-        lines = _lines(text)
-        for table in _our_tables(lines):
-            lines[table] = [SET_ASIDE + line for line in lines[table]]
-        pairs = [f"{key} = {json.dumps(v, ensure_ascii=False)}" for key, v in self.server.items()]
-        added = [*([""] if text else []), f"[{SERVERS}.{NAME}]", *pairs, ""]
-        newline = "\r\n" if "\r\n" in text else "\n"
-        return _checked("".join(lines) + newline.join(added), self.server, rest)
+        if found is not None:
+            before[ORIGINAL], text = text, _without_server(text)
+        return _checked(text + _table(self.server, after=text), rest)
 
     def take(self, text: str, before: Before) -> str:
         found, rest = _read(text)
         if not is_ours(found):
             return text
-        lines = _lines(text)
-        for table in reversed(list(_our_tables(lines))):
-            is_last = table.stop == len(lines)
-            del lines[table]
-            # The line break that `put` wrote before it.
-            if table.start and (is_last or not lines[table.start - 1].strip()):
-                lines[table.start - 1] = re.sub(r"\r?\n\Z", "", lines[table.start - 1])
-        _checked("".join(lines), None, rest)
-        return "".join(line.removeprefix(SET_ASIDE) for line in lines)
-
-
-def _lines(text: str) -> list[str]:
-    return re.findall(r"[^\n]*\n|[^\n]+", text)
+        original = before.pop(ORIGINAL, None)
+        if original and self.put(original, {}) == text:
+            return original
+        left = text.removesuffix(_table(found, after=text)).removeprefix(_table(found, after=""))
+        left = _without_server(text) if _read(left) != (None, rest) else left
+        if original:
+            left += _table(_read(original)[0], after=left)
+        return _checked(left, rest).replace(SET_ASIDE, "")
 
 
 def _read(text: str) -> tuple[Any, dict[str, Any]]:
     """Remem's server, and all else."""
-    rest = tomllib.loads(text, parse_float=str)  # so that nan equals nan
+    rest = tomllib.loads(text)
     if not isinstance(rest.setdefault(SERVERS, {}), dict):
         raise ValueError(f"{SERVERS} is not a table")
     return rest[SERVERS].pop(NAME, None), rest
 
 
-def _checked(text: str, server: dict[str, Any] | None, rest: dict[str, Any]) -> str:
+def _table(server: dict[str, Any], after: str) -> str:
+    """To append. Left to place a new table itself, tomlkit can put it above a top-level key."""
+    table = "\n" * bool(after) + tomlkit.dumps({SERVERS: {NAME: server}})
+    return table.replace("\n", "\r\n") if "\r\n" in after else table
+
+
+def _without_server(text: str) -> str:
+    """With a table, tomlkit deletes the comments above the next one. They are put back."""
+    document: Any = tomlkit.parse(text)
+    del document[SERVERS][NAME]
+    old, new = text.splitlines(keepends=True), document.as_string().splitlines(keepends=True)
+    lines = []
+    for change, start, end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
+        if change == "delete":
+            lines += [line for line in old[start:end] if line.startswith("#")]
+        lines += new[new_start:new_end]
+    return "".join(lines)
+
+
+def _checked(text: str, rest: dict[str, Any]) -> str:
     try:
-        if _read(text) == (server, rest):
+        if _read(text)[1] == rest:
             return text
     except tomllib.TOMLDecodeError:
         pass
     raise ValueError(f"each server must be a table of its own, as in [{SERVERS}.{NAME}]")
-
-
-def _our_tables(lines: list[str]) -> Iterator[slice]:
-    """Each from its header to its last value. A comment after that is about the next."""
-    headers = {at: found for at, line in enumerate(lines) if (found := _header(line))}
-    for start, end in zip(headers, [*list(headers)[1:], len(lines)], strict=False):
-        if NAME in headers[start].get(SERVERS, {}):
-            while lines[end - 1].strip()[:1] in ("", "#"):
-                end -= 1
-            yield slice(start, end)
-
-
-def _header(line: str) -> dict[str, Any] | None:
-    try:
-        return tomllib.loads(line) if line.lstrip().startswith("[") else None
-    except tomllib.TOMLDecodeError:
-        return None

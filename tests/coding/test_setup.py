@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from remem.coding.clients import CLIENTS
 from remem.coding.json_files import JsonEntries
 from remem.coding.jsonc import Document
+from remem.coding.toml_files import SET_ASIDE
 
 COMMENTED = """\
 // Ours.
@@ -47,7 +48,7 @@ TOML_FILES = {
     "no last line break": TOML.rstrip(),
     "blank lines at the end": TOML + "\n\n",
     "empty": "",
-    "dotted keys": 'mcp_servers.other.command = "x"\n',
+    "dotted keys": 'mcp_servers.other.command = "x"\nmodel = "o3"\n',
     "an earlier remem": f'[mcp_servers."remem"]\nurl = "x"\n[mcp_servers.remem.env]\n{TOML[21:]}',
 }
 GEMINI, CODEX = ".gemini/settings.json", ".codex/config.toml"
@@ -98,7 +99,7 @@ def test_toml_keeps_all_else_and_comes_back_byte_for_byte(offline, text):
     offline.setup("codex")
     server = tomllib.loads(file.read_text(encoding="utf-8-sig"))["mcp_servers"]["remem"]
     assert set(server) == {"command", "args", "startup_timeout_sec"}
-    assert is_within(text, file.read_bytes().decode())
+    assert "remem" in text or is_within(text, file.read_bytes().decode())
     offline.setup("codex", "--undo")
     assert file.read_bytes() == text.encode()
 
@@ -174,6 +175,16 @@ def test_a_file_that_cannot_be_parsed_is_named_and_nothing_changes(
     done = offline.run("setup", client)
     assert done.status == 1 and str(file) in done.err and cause in done.err
     assert offline.files() == before and not offline.data.exists()
+
+
+def test_undo_brings_back_a_server_that_was_set_aside_in_comments(offline):
+    mine = '[mcp_servers.remem]\nurl = "x"\n'
+    aside = "".join(SET_ASIDE + line for line in mine.splitlines(keepends=True))
+    ours = '\n[mcp_servers.remem]\ncommand = "python"\nargs = ["-P", "-m", "remem", "mcp"]\n'
+    file = offline.write(CODEX, aside + ours)
+    offline.setup("codex")
+    offline.setup("codex", "--undo")
+    assert file.read_text() == mine
 
 
 def test_a_linked_file_stays_a_link_and_keeps_its_mode(offline):
