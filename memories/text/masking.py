@@ -76,8 +76,8 @@ _CARD = re.compile(
 # `$NAME`, `<your password>`, `***` and the mask itself only stand for a secret.
 _PLACEHOLDER = re.compile(r"\$(?:[{(]|[A-Za-z_]+$|[A-Z_0-9]+$)|[<{\[]|%[s(]|[\W_]*$")
 # A name in a program, such as `request.headers`, `read()` or `new_value`.
-_CODE = re.compile(r"[A-Za-z_]+(?:\.[A-Za-z_]|[(\[]|(?:_[A-Za-z]+)+$)")
-_RANDOM = re.compile(r"(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z0-9]{12}")
+_CODE = re.compile(r"[A-Za-z_]+(?:\.[A-Za-z_]|[(\[]|_[A-Za-z]++$)")
+_RANDOM = re.compile(r"(?=[A-Za-z]{0,100}\d)(?=\d{0,100}[A-Za-z])[A-Za-z0-9]{12}")
 _END_OF_CLAUSE = re.compile(r"[ \t]*(?:$|[\n，。]|(?:and|but|so|for|on|if)\b)")
 _PUNCTUATION = ".,;:!?)]}*"
 # What is said about a password, and the types and constants of programs.
