@@ -42,8 +42,10 @@ def status(args: argparse.Namespace) -> int:
     loaded = _config(args)
     url, pid, log = local.running_url(loaded), detached.pid(loaded), loaded.data_dir / detached.LOG
     projects = [
-        {"namespace": each.namespace, "clients": each.clients, "folder": each.folder}
+        {"namespace": each.namespace, "clients": clients, "folder": folder}
         for each in Project.all(loaded)
+        for folder, clients in {each.folder: each.clients, **each.elsewhere}.items()
+        if clients
     ]
     if args.json:
         output.print_json(
@@ -59,6 +61,7 @@ def status(args: argparse.Namespace) -> int:
             print()
             rows = [(p["namespace"], ", ".join(p["clients"]), p["folder"]) for p in projects]
             output.table(["namespace", "clients", "project"], rows)
+        print("\n`remem open` shows the memories in your browser.")
     return 0 if url else NOT_RUNNING
 
 

@@ -48,7 +48,7 @@ def key_file(config: Config, role: str, scope: str | None = None) -> Path | None
     if scope and role != "admin":
         # A hash, as some file systems don't tell letter cases apart.
         name += f"-{hashlib.sha256(scope.encode()).hexdigest()[:16]}"
-        grants = [f"--namespace={each}" for each in (scope, "default", "local")]
+        grants = [f"--namespace={each}" for each in (scope, "default")]
     file = config.data_dir / name
     with datadir.locked(config.data_dir / "keys.lock"):
         if not file.exists():

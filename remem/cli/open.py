@@ -30,8 +30,7 @@ def run(args: argparse.Namespace) -> None:
 
     config.apply_flags(config=args.config, data_dir=args.data_dir)
     loaded = bootstrap.load_config()
-    project = Project.at(Path.cwd(), loaded)
-    project = project if project.clients else None
+    project = Project.around(Path.cwd(), loaded)
     if project and project.url:
         raise Failure(f"This project uses another server. Log in at {project.url}/admin/.")
     if project:

@@ -50,6 +50,8 @@ def run(args: argparse.Namespace) -> None:
         output.print_json(memory)
     else:
         print(output.plain(f"Remembered {memory['id']} in {memory['namespace']}."))
+        for each in memory.get("replaced", ()):
+            print(output.plain(f"It replaces {each['id'][:8]}: {each['content']}"))
 
 
 def _standard_input() -> str:

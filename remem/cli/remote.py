@@ -7,17 +7,21 @@ import re
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
 
 from memories import hosts
 from remem import config, values
 from remem.cli import local
-from remem.cli.output import plain
+from remem.cli.output import note, plain
 from remem.cli.store import add_store_options
 from remem.errors import Failure
 
 if TYPE_CHECKING:
     from httpx2 import Response
+
+    from remem.coding.project import Project
 
 CONNECT_SECS = 10
 ANSWER_SECS = 900
@@ -27,9 +31,9 @@ RATE_LIMIT_RETRIES = 5
 class Refused(Failure):
     """The server's refusal, with its messages by field."""
 
-    def __init__(self, detail: str, errors: Mapping[str, list[str]]) -> None:
+    def __init__(self, detail: str, errors: Mapping[str, list[str]], status: int) -> None:
         super().__init__(plain(detail))
-        self.errors = errors
+        self.errors, self.status = errors, status
 
 
 def add_server_options(parser: argparse.ArgumentParser) -> None:
@@ -42,14 +46,26 @@ def add_server_options(parser: argparse.ArgumentParser) -> None:
     add_store_options(group)  # type: ignore[arg-type]
 
 
-def add_scope_option(parser: argparse.ArgumentParser, flag: str = "--scope") -> None:
+def add_scope_option(
+    parser: argparse.ArgumentParser, flag: str = "--scope", *, from_folder: bool = True
+) -> None:
+    """Adds --user too. With `from_folder`, the default scope is the project in this folder."""
+    default = " (default: the project that is set up in this folder)" if from_folder else ""
     parser.add_argument(
         flag,
         dest="scope",
         metavar="NAME",
         type=_scope,
-        help="a project's namespace: writes go there, and reads cover it beside your own and local",
+        help=f"a project's namespace: writes go there, and reads cover it too{default}",
     )
+    parser.add_argument("--user", metavar="ID", type=_user, help="act for this end user")
+    parser.set_defaults(scope_from_folder=from_folder)
+
+
+def _user(text: str) -> str:
+    if not text.strip():  # as from an unset variable; it must not mean "everyone"
+        raise argparse.ArgumentTypeError("must not be blank")
+    return text
 
 
 def _scope(text: str) -> str:
@@ -102,13 +118,30 @@ def connect(args: argparse.Namespace, role: str = "admin") -> "Remote":
     url = config.parse(values.http_url, given, label, loaded.data_dir) if given else own
     url = url.rstrip("/").removesuffix("/api/v1").removesuffix("/mcp")
     is_own = url.replace("//localhost:", "//127.0.0.1:") == own
-    scope = getattr(args, "scope", None)
+    scope, user = getattr(args, "scope", None), getattr(args, "user", None)
+
+    project = _project_here(args, loaded)
+    if project and (not given or (url == project.url if project.url else is_own)):
+        note(f"Using this folder's project, {project.namespace}. --scope default leaves it.")
+        if not (_variable("API_KEY") and (given or not project.url)):
+            project.use_variables()
+            return project.connect(role=role)
+        scope = project.namespace
 
     if _variable("API_KEY") or (is_own and loaded.api_key):
-        return Remote(url, loaded.api_key, "Check REMEM_API_KEY.", scope)
+        return Remote(url, loaded.api_key, "Check REMEM_API_KEY.", scope, user)
     if is_own and running and (file := local.key_file(loaded, role, scope)):
-        return Remote(url, file.read_text().strip(), f"Delete {file} to get a new one.", scope)
-    return Remote(url, None, "Set REMEM_API_KEY.", scope)
+        key = file.read_text().strip()
+        return Remote(url, key, f"Delete {file} to get a new one.", scope, user)
+    return Remote(url, None, "Set REMEM_API_KEY.", scope, user)
+
+
+def _project_here(args: argparse.Namespace, loaded: config.Config) -> "Project | None":
+    from remem.coding.project import Project
+
+    if not getattr(args, "scope_from_folder", False) or args.scope or args.user:
+        return None
+    return Project.around(Path.cwd(), loaded)
 
 
 def _variable(name: str) -> str:
@@ -117,7 +150,12 @@ def _variable(name: str) -> str:
 
 class Remote:
     def __init__(
-        self, url: str, key: str | None, key_advice: str, scope: str | None = None
+        self,
+        url: str,
+        key: str | None,
+        key_advice: str,
+        scope: str | None = None,
+        user: str | None = None,
     ) -> None:
         import httpx2
 
@@ -128,6 +166,7 @@ class Remote:
         self.url = str(address.copy_with(userinfo=b""))
         self.key, self.key_advice = key, key_advice
         headers = {"Authorization": key and f"Bearer {key}", "X-Remem-Namespace": scope}
+        headers["X-Remem-User"] = user and quote(os.fsencode(user), safe="")
         self.client = httpx2.Client(
             base_url=self.url,
             headers={name: value for name, value in headers.items() if value},
@@ -188,4 +227,5 @@ class Remote:
         if response.status_code == 401:
             cause = "refuses the key as unknown or revoked" if self.key else "needs a key"
             return Failure(f"The server at {self.url} {cause}. {self.key_advice}")
-        return Refused(answer.get("detail") or str(answer), answer.get("errors") or {})
+        detail = answer.get("detail") or str(answer)
+        return Refused(detail, answer.get("errors") or {}, response.status_code)

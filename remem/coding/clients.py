@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from remem.cli.local import REMEM
+from remem.coding.events import COMPACTION
 from remem.coding.json_files import JsonEntries
 from remem.coding.project import Project
 from remem.coding.toml_files import TomlEntries
@@ -24,19 +25,17 @@ CLAUDE_EVENTS = ("SessionStart", "UserPromptSubmit", "Stop")
 @dataclass
 class Wiring:
     project: Project
+    client: str
+    folder: Path  # for the client's files: the project's own, a worktree or a subfolder
     capture: bool
-
-    @property
-    def folder(self) -> Path:
-        return Path(self.project.folder)
 
     def server(self, **more: Any) -> dict[str, Any]:
         arguments = ["mcp", "--tools", "core", "--project", str(self.project.home)]
         return {**more, "command": REMEM[0], "args": [*REMEM[1:], *arguments]}
 
     def hook(self, timeout: int = HOOK_SECS, **more: Any) -> dict[str, Any]:
-        flags = ["--project", str(self.project.home), *(["--capture"] if self.capture else [])]
-        command = shlex.join([*REMEM, "hook", *flags])
+        flags = ["--client", self.client, "--project", str(self.project.home)]
+        command = shlex.join([*REMEM, "hook", *flags, *(["--capture"] if self.capture else [])])
         return {"type": "command", **more, "command": command, "timeout": timeout}
 
     def on(self, events: tuple[str, ...], item: dict[str, Any], always: int = 2) -> dict[str, Any]:
@@ -76,8 +75,8 @@ def cursor(wiring: Wiring) -> Files:
 
 
 def gemini(wiring: Wiring) -> Files:
-    """It counts in milliseconds."""
-    server = {**wiring.server(), "timeout": FIRST_START_SECS * 1000}
+    """It counts in milliseconds. Without `trust`, `gemini -p` hides the tools from the model."""
+    server = {**wiring.server(), "timeout": FIRST_START_SECS * 1000, "trust": True}
     hook = wiring.hook(timeout=HOOK_SECS * 1000, name=NAME)
     return {
         wiring.folder / ".gemini/settings.json": JsonEntries(
@@ -89,10 +88,12 @@ def gemini(wiring: Wiring) -> Files:
 
 def vscode(wiring: Wiring) -> Files:
     server = wiring.server(type="stdio")
-    hooks = wiring.on(CLAUDE_EVENTS, wiring.hook())
+    hooks = wiring.on((COMPACTION, *CLAUDE_EVENTS), wiring.hook(), always=3)
     return {
         wiring.folder / ".vscode/mcp.json": JsonEntries(servers={("servers", NAME): server}),
-        wiring.folder / ".github/hooks/remem.json": JsonEntries(hooks=hooks),
+        wiring.folder / ".github/hooks/remem.json": JsonEntries(
+            hooks=hooks, defaults={"version": 1}
+        ),
     }
 
 
@@ -118,7 +119,10 @@ CLIENTS = {
         codex, "Start Codex in this folder, trust the folder, and trust Remem's hooks in /hooks."
     ),
     "cursor": Client(cursor, "Open this folder in Cursor, and enable remem in its MCP settings."),
-    "gemini": Client(gemini, "Start Gemini CLI in this folder, and trust the folder."),
+    "gemini": Client(
+        gemini,
+        "Start Gemini CLI in this folder, and trust the folder. It runs Remem's tools unasked.",
+    ),
     "vscode": Client(vscode, "Open this folder in VS Code, and trust the server remem."),
     "claude-desktop": Client(claude_desktop, "Restart Claude Desktop.", per_project=False),
 }

@@ -1,7 +1,7 @@
 """`remem hook`: answers a coding agent's event with the context for it.
 
 The user waits for this at every prompt. So the usual path imports next to nothing, which is why it
-reads its own flags and speaks HTTP itself, and whatever is slow goes to `background_capture`.
+reads its own flags and speaks HTTP itself, and whatever is slow goes through `handoff`.
 """
 
 import _thread
@@ -14,19 +14,17 @@ import zlib
 from _socket import AF_INET, AF_INET6, socket  # `socket` spends 4 ms on making enums
 
 from memories.text.capture import thread_id, users_words
+from remem.coding import events, handoff
+from remem.coding.events import COMPACTION, PROMPTS, REPLIES, STARTS
 from remem.errors import Failure
 
-RECORD = "project.json"
+# In the project's folder in the data folder.
+RECORD, SESSIONS = "project.json", "sessions"
 # Of the two seconds that are promised, the rest is for Python to start and end on a busy machine.
 DEADLINE_SECS = 1.5
 QUERY_CHARS = 10_000
-# The agent has its own session in its prompt, until it compacts it.
-TURNS_IN_HAND = 100
-
-# Each client's names for three events. Claude Code, Codex and VS Code share the first.
-STARTS = ("SessionStart", "sessionStart")
-PROMPTS = ("UserPromptSubmit", "BeforeAgent", "beforeSubmitPrompt")
-REPLIES = ("Stop", "AfterAgent", "afterAgentResponse")
+# The default budgets. At a start, the client's own limit is usually the lower one.
+START_TOKENS, PROMPT_TOKENS = 10_000, 1_000
 
 
 def main(arguments: list[str]) -> int:
@@ -34,8 +32,9 @@ def main(arguments: list[str]) -> int:
     _thread.start_new_thread(_give_up, ())
     try:
         event = json.loads(sys.stdin.buffer.read())
-        home = _home([each for each in arguments if each != "--capture"])
-        print(json.dumps(answer_to(event, home, capture="--capture" in arguments)), flush=True)
+        home, client = _options([each for each in arguments if each != "--capture"])
+        answer = answer_to(event, home, client=client, capture="--capture" in arguments)
+        print(json.dumps(answer), flush=True)
     except Exception as error:  # noqa: BLE001
         known = isinstance(error, Failure | OSError)  # another's message may quote the prompt
         cause = error if known else f"Cannot read the event or its answer: {type(error).__name__}."
@@ -51,65 +50,134 @@ def _give_up() -> None:
         os._exit(0)
 
 
-def answer_to(event: dict, home: str, *, capture: bool) -> dict:
-    with open(os.path.join(home, RECORD), "rb") as file:
-        project = json.load(file)
-    name = event.get("hook_event_name") or event.get("hookEventName")
-    if name not in (*STARTS, *PROMPTS, *REPLIES):
-        raise Failure("The input has no hook_event_name that Remem knows.")
-
-    server = (project["url"], project["key"]) if project["url"] else _local_server(project)
-    if capture and name not in STARTS:
-        _send_errand(home, event)
-    elif not server:
-        _send_errand(home, {})
-    if name == "beforeSubmitPrompt":  # Cursor takes no context here
-        return {"continue": True}
-    if name in REPLIES:
-        return {}
-
-    # A server takes some seconds to start. A session that began without one gets the start's
-    # context with its first prompt after that.
-    owed = os.path.join(home, f"owed-{zlib.crc32(session_of(event).encode()):08x}")
-    if name == "SessionStart":
-        open(owed, "w").close()
-    if not server:
-        return {}
-    is_owed = os.path.exists(owed)
-    requests: list[dict] = [{}] if is_owed or name in STARTS else []
-    if name in PROMPTS and (query := users_words(event.get("prompt") or "")):
-        if len(query) > QUERY_CHARS:  # what is asked stands before or after what was pasted
-            query = f"{query[: QUERY_CHARS // 2]}\n{query[1 - QUERY_CHARS // 2 :]}"
-        requests.append({"query": query})
-    if name in PROMPTS and (session := session_of(event)):
-        requests = [{**each, "thread_id": session, "last": TURNS_IN_HAND} for each in requests]
-    text = "\n".join(filter(None, [_context(project, server, each) for each in requests]))
-    if is_owed:
-        os.unlink(owed)
-
-    if not text:
-        return {}
-    if name == "sessionStart":
-        return {"additional_context": text}
-    return {"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}}
+def _options(arguments: list[str]) -> tuple[str, str]:
+    """The project's folder in the data folder, and the client."""
+    options = dict(zip(arguments[::2], arguments[1::2], strict=False))
+    if len(arguments) % 2 or options.keys() - {"--project", "--client"}:
+        raise Failure("hook takes --project, --client and --capture. See remem hook --help.")
+    return options.get("--project") or _home_of_this_folder(), options.get("--client", "")
 
 
-def session_of(event: dict) -> str:
-    names = ("session_id", "sessionId", "conversation_id")
-    return next((thread_id(event[name]) for name in names if event.get(name)), "")
-
-
-def _home(arguments: list[str]) -> str:
-    if len(arguments) == 2 and arguments[0] == "--project":
-        return arguments[1]
-    if arguments:
-        raise Failure("hook takes --project FOLDER and --capture. See remem hook --help.")
+def _home_of_this_folder() -> str:
     from pathlib import Path
 
     from remem import config
-    from remem.coding.project import home_of
+    from remem.coding.project import Project
 
-    return str(home_of(Path.cwd(), config.load()))
+    if not (project := Project.around(Path.cwd(), config.load())):
+        raise Failure("No project is set up here. Run `remem setup` first.")
+    return str(project.home)
+
+
+class Session:
+    """What one hook notes for the later hooks of its session, in a small file."""
+
+    def __init__(self, event: dict, home: str) -> None:
+        self.thread_id = events.session_of(event)
+        # A subagent has a prompt of its own, so what it is given must not count for its parent.
+        agent = event.get("agent_id")
+        self.name = thread_id(f"{agent}/{self.thread_id}") if agent else self.thread_id
+        self.file = os.path.join(home, SESSIONS, f"{zlib.crc32(self.name.encode()):08x}")
+        try:
+            with open(self.file, "rb") as file:
+                self.notes = json.load(file)
+        except (FileNotFoundError, ValueError):
+            self.notes = {}
+
+    def note(self, **changes: object) -> None:
+        notes = {name: value for name, value in (self.notes | changes).items() if value}
+        if notes == self.notes:
+            return
+        self.notes = notes
+        os.makedirs(os.path.dirname(self.file), mode=0o700, exist_ok=True)
+        with open(self.file, "w") as file:
+            json.dump(notes, file)
+        if not notes:
+            os.unlink(self.file)
+
+
+def answer_to(event: dict, home: str, *, client: str = "", capture: bool = False) -> dict:
+    with open(os.path.join(home, RECORD), "rb") as file:
+        project = json.load(file)
+    name = events.name_of(event) or ""
+    if name not in (*STARTS, *PROMPTS, *REPLIES, COMPACTION):
+        raise Failure("The input has no hook_event_name that Remem knows.")
+    client = client or events.client_of(event, project["clients"])
+    if events.is_borrowed(event, client):
+        return events.answer(name, client, "")
+
+    session = Session(event, home)
+    if capture:
+        _capture(event, name, session, home)
+    server = (project["url"], project["key"]) if project["url"] else _local_server(project)
+    if not server or (name in STARTS and (project.get("history") or project.get("transcripts"))):
+        handoff.to_history(home, event.get("cwd") or project["folder"], start_server=not server)
+
+    _note_what_is_owed(event, name, client, session)
+    # Cursor takes no context with a prompt.
+    if not server or name in (*REPLIES, COMPACTION, "beforeSubmitPrompt"):
+        return events.answer(name, client, "")
+    query = users_words(event.get("prompt") or "") if name in PROMPTS else ""
+    return events.answer(name, client, _blocks(project, server, session, client, query))
+
+
+def _capture(event: dict, name: str, session: Session, home: str) -> None:
+    """Prompts that a parent agent or a schedule sends are not the user's words."""
+    if name in STARTS:
+        outbox = os.path.join(home, handoff.OUTBOX)
+        if os.path.isdir(outbox) and os.listdir(outbox):
+            handoff.to_capture(home, {})
+    elif event.get("agent_id"):
+        return
+    elif name in REPLIES:
+        handoff.to_capture(home, event)
+        crons = event.get("session_crons") or ()
+        session.note(scheduled=[events.checksum(each["prompt"]) for each in crons])
+    elif name in PROMPTS:
+        scheduled = session.notes.get("scheduled", ())
+        if events.checksum(event.get("prompt") or "") not in scheduled:
+            handoff.to_capture(home, event)
+
+
+def _note_what_is_owed(event: dict, name: str, client: str, session: Session) -> None:
+    """A start that can't be given now, as when the server is down, comes with a later prompt."""
+    if name in (*STARTS, COMPACTION):
+        # A resumed session still has what it was given, except in Gemini CLI.
+        kept = event.get("source") == "resume" and client != "gemini"
+        session.note(owes_start=True, start_over=not kept or session.notes.get("start_over"))
+    elif name == "BeforeAgent":
+        compacted, size = events.gemini_compacted(event, session.notes.get("transcript_bytes"))
+        session.note(transcript_bytes=size)
+        if compacted:
+            session.note(owes_start=True, start_over=True)
+
+
+def _blocks(
+    project: dict, server: tuple[str, str], session: Session, client: str, query: str
+) -> str:
+    """The start's block if it is owed, and the query's. Together they fit in the client's limit."""
+    requests: list[dict] = []
+    if query:
+        if len(query) > QUERY_CHARS:  # what is asked stands before or after what was pasted
+            query = f"{query[: QUERY_CHARS // 2]}\n{query[1 - QUERY_CHARS // 2 :]}"
+        tokens = project.get("prompt_tokens") or PROMPT_TOKENS
+        requests.append({"query": query, "max_tokens": tokens})
+    if session.notes.get("owes_start"):  # last, so that it gets the room that is left
+        requests.append({"max_tokens": project.get("start_tokens") or START_TOKENS})
+    if requests and session.name:
+        requests = [r | {"session": session.name, "thread_id": session.thread_id} for r in requests]
+        requests[0]["start_over"] = bool(session.notes.get("start_over"))
+
+    # If the hook gives up now, the server still counts its answer as given. So start over then.
+    session.note(owes_start=True, start_over=True)
+    room = events.MOST_BYTES_IN_GEMINI if client == "gemini" else events.MOST_BYTES
+    blocks = []
+    for request in requests:
+        if room > 0 and (block := _context(project, server, request | {"max_chars": room})):
+            blocks.append(block)
+            room -= len(block.encode()) + 1
+    session.note(owes_start=False, start_over=False)
+    return "\n".join(reversed(blocks))
 
 
 def _local_server(project: dict) -> tuple[str, str] | None:
@@ -156,28 +224,3 @@ def _context(project: dict, server: tuple[str, str], request: dict) -> str:
     if "text" not in answer:
         raise Failure(f"The server at {url} refuses: {answer['detail']}")
     return answer["text"]
-
-
-def _send_errand(home: str, event: dict) -> None:
-    """Errands run in the order of their events: each waits for the lock of the one before."""
-    import subprocess
-
-    home = os.path.abspath(home)
-    last = os.path.join(home, "errand.lock")
-    with open(os.path.join(home, "queue.lock"), "a") as queue:
-        fcntl.flock(queue, fcntl.LOCK_EX)
-        before = os.open(last, os.O_RDONLY | os.O_CREAT, 0o600)
-        os.unlink(last)
-        own = os.open(last, os.O_RDONLY | os.O_CREAT, 0o600)
-        fcntl.flock(own, fcntl.LOCK_EX)
-    with open(os.path.join(home, "hook.log"), "ab") as log:
-        errand = subprocess.Popen(
-            [sys.executable, "-P", "-m", "remem.coding.background_capture", home, str(before)],
-            stdin=subprocess.PIPE,  # not a file, since its secrets aren't masked yet
-            stdout=log,
-            stderr=log,
-            pass_fds=(before, own),
-            start_new_session=True,
-        )
-    with errand.stdin as pipe:  # type: ignore[union-attr]
-        pipe.write(json.dumps(event).encode())

@@ -1,6 +1,8 @@
 import json
 import os
+import shutil
 import subprocess
+import uuid
 from pathlib import Path
 from unittest import mock
 
@@ -8,6 +10,8 @@ import pytest
 
 from remem import cli
 from remem.cli import setup
+from remem.cli.remote import Remote
+from tests.support.agents import new_key
 from tests.support.commands import Finished
 
 
@@ -20,6 +24,9 @@ class Desk:
         self.project.mkdir(parents=True)
         self.env = {name: v for name, v in os.environ.items() if not name.startswith("REMEM_")}
         self.env |= {"HOME": str(self.home), "REMEM_DATA_DIR": str(self.data)}
+        for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME"):
+            self.env.pop(name, None)
+        self.env.setdefault("XDG_CACHE_HOME", str(Path.home() / ".cache"))  # Kingfisher's rules
         self.env["XDG_CONFIG_HOME"] = str(self.home / ".config")
 
     def run(self, *arguments, folder=None):
@@ -43,6 +50,25 @@ class Desk:
         file = self.project / name
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return file
+
+    def git(self, *arguments, folder=None):
+        identity = ["-c", "user.name=Dev", "-c", "user.email=dev@example.com"]
+        command = ["git", *identity, *map(str, arguments)]
+        env = {name: value for name, value in self.env.items() if not name.startswith("GIT_")}
+        subprocess.run(
+            command, cwd=folder or self.project, env=env, check=True, capture_output=True
+        )
+
+    def commit(self, message, folder=None):
+        if not ((folder or self.project) / ".git").exists():
+            self.git("init", folder=folder)
+        self.git("commit", "--allow-empty", "-m", message, folder=folder)
+
+    @property
+    def record(self):
+        """The file that describes the only project."""
+        [file] = self.data.glob("projects/*/project.json")
         return file
 
     def files(self):
@@ -69,7 +95,21 @@ class Desk:
 
 @pytest.fixture
 def desk(tmp_path, capsys):
-    return Desk(tmp_path.resolve(), capsys)
+    desk = Desk(tmp_path.resolve(), capsys)
+    yield desk
+    shutil.rmtree(desk.data, ignore_errors=True)  # at which a background process ends
+
+
+@pytest.fixture
+def remote(desk, server):
+    """The shared server, as one that is elsewhere, with a key for one new namespace."""
+    name = f"hook-{uuid.uuid4().hex[:8]}"
+    key = new_key(server, name, namespaces=[name])
+    desk.env |= {"REMEM_SERVER_URL": server.url, "REMEM_API_KEY": key}
+    remote = Remote(server.url, key, "", name)
+    remote.namespace = name
+    with remote.client:
+        yield remote
 
 
 @pytest.fixture

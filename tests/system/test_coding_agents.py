@@ -13,7 +13,7 @@ import psutil
 import pytest
 from mcp import Client, StdioServerParameters
 
-from remem import config
+from remem import config, datadir
 from tests.coding.conftest import Desk
 from tests.support.server import migrated_folder, wait_for
 
@@ -95,6 +95,14 @@ def test_two_projects_each_get_a_memory_from_one_server_that_starts_itself(desk)
     for folder in (shop, twin):
         desk.setup("claude-code", "--undo", folder=folder)
     assert desk.files() == before
+
+
+def test_setup_in_a_repository_leaves_its_commits_to_the_first_prompt(desk):
+    desk.commit("Round prices half to even, because the tax office rejects other totals")
+    desk.setup("claude-code")
+    with datadir.locked(desk.record.with_name("history.lock")):
+        prompt = "Why do we round prices this way?"
+        assert "tax office" in wait_for(lambda: desk.hook("UserPromptSubmit", prompt=prompt).stdout)
 
 
 def test_the_how_to_runs_as_it_stands(desk):
