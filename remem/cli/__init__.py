@@ -20,6 +20,7 @@ COMMANDS = (
     "serve",
     "background",
     "setup",
+    "open",
     "remember",
     "recall",
     "context",
@@ -41,18 +42,21 @@ class Parser(argparse.ArgumentParser):
         self.exit(2, f"{self.prog}: {message}. See {self.prog} --help.\n")
 
 
-def build_parser() -> Parser:
+def build_parser(modules: Sequence[str] = COMMANDS) -> Parser:
     parser = Parser(prog="remem", description="A self-hosted memory server for AI agents.")
     parser.add_argument("--version", action="version", version=f"remem {__version__}")
     parser.set_defaults(run=lambda args: parser.print_help())
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for name in COMMANDS:
+    for name in modules:
         import_module(f"remem.cli.{name}").register(subparsers)
     return parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    args = build_parser().parse_args(argv)
+    argv = sys.argv[1:] if argv is None else argv
+    # Where a command has a module of its name, the others' imports would only delay it.
+    is_alone = bool(argv) and argv[0] in set(COMMANDS) - {"background", "importing"}
+    args = build_parser(argv[:1] if is_alone else COMMANDS).parse_args(argv)
     return exit_status(lambda: args.run(args))
 
 
