@@ -20,7 +20,7 @@ from memories.reading import graph, listing
 from memories.rules import forecast
 from memories.search import recall, use
 from memories.search.engine import Hit
-from memories.upkeep import curation
+from memories.upkeep import maintenance
 from memories.writing import deletion, feedback, forget_topic, remember
 from memories.writing.store import Stored
 
@@ -160,7 +160,7 @@ def prune(request: Values, by: Caller) -> Values:
     now, microseconds = timezone.now(), request.get("before")
     request = {"namespace": SHARED if by.reaches(SHARED) and not by.scope else by.home, **request}
     before = now if microseconds is None else EPOCH + timedelta(microseconds=microseconds)
-    count = curation.prune(
+    count = maintenance.prune(
         **{**request, "before": None if microseconds == 0 else before}, by=by, now=now
     )
     counts = {"pruned": 0, "would_prune": count} if request["dry_run"] else {"pruned": count}
@@ -181,7 +181,7 @@ def erase(request: Values, by: Caller) -> Values:
 
 
 def vacuum(by: Caller) -> Values:
-    curation.vacuum(by=by)
+    maintenance.vacuum(by=by)
     return {"ok": True}
 
 

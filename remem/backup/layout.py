@@ -1,8 +1,15 @@
-"""Which tables a backup holds. The migrations say so, as the database may hold others too."""
+"""Which tables a backup holds, and the statements that taking and restoring one share.
 
-from collections.abc import Collection
+The migrations name the tables, as the database may hold other programs' too.
+"""
+
+from collections.abc import Collection, Iterable
 
 from django.db.migrations.loader import MigrationLoader
+from psycopg.sql import SQL, Composed, Identifier
+
+from memories import db
+from remem.backup.archive import Table
 
 # What is bound to one installation's signing key, or over within minutes.
 APPS_LEFT_OUT = {"axes", "sessions"}
@@ -14,6 +21,13 @@ TABLES_LEFT_OUT = {
     "django_q_ormq",
     "django_q_task",
 }
+# Local to the transaction, so that they hold through a pooler and leave nothing behind in it.
+SETTINGS = f"""
+    SET LOCAL statement_timeout = 0;
+    SET LOCAL DateStyle = ISO;
+    SET LOCAL extra_float_digits = 3;
+    {db.NO_TIME_LIMIT}
+"""
 
 
 def applied(loader: MigrationLoader) -> list[str]:
@@ -40,3 +54,14 @@ def tables(loader: MigrationLoader, among: list[tuple[str, str]]) -> list[str]:
 def backed_up(loader: MigrationLoader, migrations: Collection[str]) -> list[str]:
     present = tables(loader, nodes(loader, migrations))
     return [table for table in present if table not in TABLES_LEFT_OUT]
+
+
+def quoted(identifiers: Iterable[str]) -> Composed:
+    return SQL(", ").join(map(Identifier, identifiers))
+
+
+def copy_statement(name: str, table: Table, *, inward: bool) -> Composed:
+    # FREEZE marks the pages as visible to all, which index-only scans need.
+    way = "FROM STDIN (FREEZE, FORMAT {})" if inward else "TO STDOUT (FORMAT {})"
+    statement = SQL("COPY {} ({}) " + way)
+    return statement.format(Identifier(name), quoted(table.columns), Identifier(table.format))

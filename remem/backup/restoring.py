@@ -19,7 +19,7 @@ from memories.index import hnsw
 from memories.models import ApiKey, EmbeddingModel, Event, Memory, Profile
 from memories.search import profiles
 from memories.vocabulary import Role
-from remem.backup import layout, sql
+from remem.backup import layout
 from remem.backup.archive import DAMAGED, Manifest, Member, too_new
 from remem.errors import Failure
 from remem.postgres.schema import first_line
@@ -47,13 +47,13 @@ def load(manifest: Manifest, members: Iterable[Member]) -> None:
     # Before the lock too, so that a mistaken command never holds up a store that is in use.
     _require_empty()
     with transaction.atomic(), connection.cursor() as cursor:
-        cursor.execute(sql.SETTINGS)
-        cursor.execute(SQL("LOCK {}").format(sql.names(present)))
+        cursor.execute(layout.SETTINGS)
+        cursor.execute(SQL("LOCK {}").format(layout.quoted(present)))
         _require_empty()
         if manifest.migrations != layout.applied(loader):
             _rebuild(cursor, present, layout.nodes(loader, manifest.migrations))
             present = list(manifest.tables)
-        cursor.execute(SQL("TRUNCATE {}").format(sql.names(present)))
+        cursor.execute(SQL("TRUNCATE {}").format(layout.quoted(present)))
         try:
             _copy(cursor, manifest, members)
             connection.check_constraints()
@@ -87,7 +87,7 @@ def _require_empty() -> None:
 
 def _rebuild(cursor: Any, tables: list[str], migrations: list[tuple[str, str]]) -> None:
     """Replace the schema with an earlier one, by migrating from nothing."""
-    cursor.execute(SQL("DROP TABLE {}").format(sql.names([*tables, "django_migrations"])))
+    cursor.execute(SQL("DROP TABLE {}").format(layout.quoted([*tables, "django_migrations"])))
     executor = MigrationExecutor(connection)
     whole = executor.migration_plan(executor.loader.graph.leaf_nodes())
     plan = [step for step in whole if (step[0].app_label, step[0].name) in migrations]
@@ -101,7 +101,7 @@ def _copy(cursor: Any, manifest: Manifest, members: Iterable[Member]) -> None:
         name = folder.removeprefix("tables/")
         if name not in manifest.tables:
             raise Failure(DAMAGED)
-        statement = sql.copy(name, manifest.tables[name], inward=True)
+        statement = layout.copy_statement(name, manifest.tables[name], inward=True)
         with connection.wrap_database_errors, cursor.copy(statement) as stream:
             for part in parts:
                 stream.write(part.data)
@@ -123,7 +123,7 @@ def rebuild_derived() -> None:
     registry.sync()
     with connection.cursor() as cursor:
         tables = connection.introspection.django_table_names(only_existing=True)
-        cursor.execute(SQL("ANALYZE {}").format(sql.names(tables)))
+        cursor.execute(SQL("ANALYZE {}").format(layout.quoted(tables)))
     for model in EmbeddingModel.objects.all():
         if dimensions := registry.dimensions(model):
             hnsw.grow(model.id, dimensions)

@@ -11,7 +11,7 @@ from psycopg.sql import SQL
 
 from memories.errors import Conflict
 from remem import __version__
-from remem.backup import archive, layout, sql
+from remem.backup import archive, layout
 from remem.backup.archive import Manifest, Member, Table
 from remem.pieces import gathered
 
@@ -46,7 +46,7 @@ def _take_snapshot(database: Any, now: datetime) -> Manifest:
     database.set_autocommit(False)
     with database.cursor() as cursor:
         cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
-        cursor.execute(sql.SETTINGS)
+        cursor.execute(layout.SETTINGS)
         loader = MigrationLoader(database)
         migrations = layout.applied(loader)
         if not layout.all_known(loader, migrations):
@@ -55,7 +55,7 @@ def _take_snapshot(database: Any, now: datetime) -> Manifest:
         if "remem_memory" not in names:
             raise Conflict("This database holds no Remem store, so there is nothing to back up.")
         # Only a migration has to wait for this lock.
-        cursor.execute(SQL("LOCK {} IN ACCESS SHARE MODE").format(sql.names(names)))
+        cursor.execute(SQL("LOCK {} IN ACCESS SHARE MODE").format(layout.quoted(names)))
         tables = {name: _describe(cursor, name) for name in names}
         cursor.execute("SELECT count(*) FROM remem_memory")
         [memories] = cursor.fetchone()
@@ -77,7 +77,7 @@ def _describe(cursor: Any, name: str) -> Table:
 def _members(database: Any, manifest: Manifest) -> Generator[Member, None, None]:
     yield Member(archive.MANIFEST, manifest.dumps())
     for name, table in manifest.tables.items():
-        statement = sql.copy(name, table, inward=False)
+        statement = layout.copy_statement(name, table, inward=False)
         with (
             database.wrap_database_errors,
             database.cursor() as cursor,

@@ -22,7 +22,7 @@ from memories.filters import Filters
 from memories.models import Memory, Profile
 from memories.rules.forecast import health_at
 from memories.search import profiles, use
-from memories.upkeep import curation
+from memories.upkeep import maintenance
 from memories.vocabulary import ArchiveReason, Relationship, Role, Signal
 from memories.writing import connections, editing, feedback, lifecycle, store, threads
 from memories.writing.drafts import Draft
@@ -110,7 +110,7 @@ class Story:
         """Do for this namespace alone what the tasks would have done meanwhile."""
         own = Memory.objects.filter(namespace=self.namespace)
         lifecycle.delete(self.ids["parking"], hard=False, **self.ago(13))
-        curation.prune(self.namespace, min_salience=0.15, before=None, **self.ago(6))
+        maintenance.prune(self.namespace, min_salience=0.15, before=None, **self.ago(6))
         for days in reversed(range(30)):
             then = self.ago(days)
             lapsed = own.archived(then["now"])
