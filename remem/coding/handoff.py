@@ -41,9 +41,14 @@ def _open_pipe(home: str) -> int:
     try:
         writer = os.open(path, os.O_WRONLY | os.O_NONBLOCK)
     except OSError:
+        from contextlib import suppress
+
         reader = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
         writer = os.open(path, os.O_WRONLY)
         os.set_blocking(reader, True)
+        # Room for a long paste, so that the hook needn't wait for the process to start.
+        with suppress(AttributeError, OSError):  # only Linux can
+            fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, 1 << 20)
         _start("capture", home, (reader, writer))
         os.close(reader)
     os.set_blocking(writer, True)

@@ -9,7 +9,8 @@ import os
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -36,15 +37,23 @@ def transcript_folders() -> list[Path]:
 
 def main(home: Path, lock: int, folder: Path, start_server: bool) -> None:
     fcntl.flock(lock, fcntl.LOCK_EX)
-    try:
+    with _logging_failure():
         project = Project.load(home)
         project.enter()
         remote = project.connect(start=start_server)
         os.nice(10)  # only now, or the server would inherit it
-        catch_up(project, folder, remote)
+        with _logging_failure():
+            import_commits(project, folder, remote)
+        import_transcripts(project, remote)
         for file in home.glob(f"{SESSIONS}/*"):
             if file.stat().st_mtime < time.time() - SESSION_SECS:
                 file.unlink()
+
+
+@contextmanager
+def _logging_failure() -> Iterator[None]:
+    try:
+        yield
     except (Failure, OSError) as failure:
         handoff.log(failure)
 
@@ -73,7 +82,7 @@ def awaits_transcripts(project: Project) -> bool:
     return bool(project.transcripts) and not Progress.of(project).has_transcripts
 
 
-def catch_up(project: Project, folder: Path, remote: Remote) -> None:
+def import_commits(project: Project, folder: Path, remote: Remote) -> None:
     """`folder` is where the session runs, which may be a worktree on another branch."""
     progress, own = Progress.of(project), Path(project.folder)
     root = repository.root_of(own) or own  # a bare repository is no checkout
@@ -82,6 +91,10 @@ def catch_up(project: Project, folder: Path, remote: Remote) -> None:
         _import(remote, project, checkout, format="git", after=progress.commit)
         progress.commit = head
         progress.save(project)
+
+
+def import_transcripts(project: Project, remote: Remote) -> None:
+    progress, own = Progress.of(project), Path(project.folder)
     if awaits_transcripts(project):
         folders = [own, *repository.worktrees_of(own)]
         for path in filter(Path.is_dir, map(Path, project.transcripts)):

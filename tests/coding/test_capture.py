@@ -85,6 +85,18 @@ def test_a_message_that_the_server_refuses_is_set_aside_and_holds_up_no_other(
     assert (home / "refused-1.json").exists()
 
 
+def test_after_a_compaction_the_sessions_own_words_are_found(remote, home):
+    lock = "The deploy lock lives in /var/run/shop.lock"
+    turns = [lock, *(f"Renamed the helper number {n} in the cart module" for n in range(20))]
+    remote.post(
+        "threads/one/messages", {"messages": [{"role": "user", "content": t} for t in turns]}
+    )
+    send(home, "SessionStart", source="compact")
+    event = {"hook_event_name": "UserPromptSubmit", "session_id": "one"}
+    answer = hook.answer_to(event | {"prompt": "Where does the deploy lock live?"}, str(home))
+    assert lock in json.dumps(answer)
+
+
 def test_prompts_of_subagents_and_schedules_are_not_the_users(home, monkeypatch):
     sent = []
     monkeypatch.setattr(handoff, "to_capture", lambda home, event: sent.append(event.get("prompt")))
