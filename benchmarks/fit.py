@@ -35,10 +35,10 @@ SHRINK = 2e-3
 # These get a weight for each mode of query.
 BY_MODE = {
     Mode.REQUEST: ("meaning", "keywords", "words", "standing", "rule"),
-    Mode.OVERVIEW: ("meaning", "keywords", "words", "assistant", "long_turn", "early_in_thread"),
+    Mode.OVERVIEW: ("meaning", "keywords", "words", "assistant"),
 }
 # What no set tries enough, and what must hold on other data whatever these sets say.
-FIXED = {"identifier": 12.0, "date_alone": 6.0, "foreign_words": 3.0, "by_the_user": 0.2}
+FIXED = {"identifier": 16.0, "date_alone": 6.0, "foreign_words": 3.0, "by_the_user": 0.2}
 AT_LEAST = {
     "first": {"meaning": 0.4, "keywords": 1.0, "in_period": 1.0, "standing": 0},
     "second": {"meaning": 0.2, "keywords": 0.3, "in_period": 1.0, "standing": 0},
@@ -130,9 +130,7 @@ def fit(cases: list[Case]) -> None:
 
 
 def _fit_points(lists: list[Any], at_least: dict[str, float]) -> dict[str, Any]:
-    names = [
-        name for name in max((signals for _, signals, _ in lists), key=len) if name not in FIXED
-    ]
+    names = list({name: 1 for _, signals, _ in lists for name in signals if name not in FIXED})
     columns = [(name, Mode.QUESTION) for name in names]
     columns += [(name, mode) for mode, own in BY_MODE.items() for name in own if name in names]
 
@@ -175,14 +173,13 @@ def _fit_successors(cases: list[Case]) -> dict[str, float]:
     for case in cases:
         if not conflicts.asks_for_the_present(case.query):
             continue
-        question, pairs = case.question, conflicts.Rivals(*case.ranked())
-        found, candidates = pairs.rows.tolist(), pairs.candidates()
-        unread = pairs.signals(*candidates)
-        for number, (old, new) in enumerate(zip(*candidates, strict=True)):
+        question, pairs = case.question, conflicts.Conflicts(*case.ranked())
+        found = pairs.rows.tolist()
+        for old, new in pairs.candidates():
             is_successor = found[old] in question.old and found[new] in question.evidence
             if is_successor or (found[new] not in question.evidence and old < new):
-                signals = {name: values[number] for name, values in unread.items()}
-                rows.append(list((signals := signals | pairs.read(old, new)).values()))
+                signals = pairs.signals(old, new) | pairs.read(old, new)
+                rows.append(list(signals.values()))
                 wanted.append(is_successor)
                 harm = 1 if found[old] in question.evidence else 0.2
                 harm *= STRAY_TURN if signals["talk"] else 1
@@ -239,7 +236,7 @@ def without_each(cases: list[Case]) -> str:
             weights.TABLE.update(deepcopy(fitted))
     weights.of.cache_clear()
     with mock.patch.object(ranking, "resolve", lambda judged, results, texts: results):
-        columns["Without the order of rivals"] = answered(cases)
+        columns["Without the order of changed facts"] = answered(cases)
     for case in cases:
         case.pool = case.corpus.pool(case.query, replace(case.asked, word_vectors=None))
     columns["With the query's plain vector"] = answered(cases)

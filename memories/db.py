@@ -10,12 +10,11 @@ from typing import Any
 
 import numpy as np
 import psycopg
-from django.db import DEFAULT_DB_ALIAS, OperationalError, connections
+from django.db import DEFAULT_DB_ALIAS, OperationalError, connections, transaction
 from django.db.models import Model
 from numpy.typing import NDArray
 from pgvector import HalfVector
 from pgvector.psycopg.halfvec import HalfVectorBinaryDumper
-from psycopg.rows import namedtuple_row, tuple_row
 
 from memories import jsontext
 
@@ -37,7 +36,15 @@ NO_TIME_LIMIT = """
     SELECT set_config(name, '0', true) FROM pg_settings
     WHERE name IN ('idle_in_transaction_session_timeout', 'transaction_timeout')
 """
-
+USE_INDEXES = """
+    SELECT set_config('enable_seqscan', 'off', true)
+        || set_config('enable_sort', 'off', true)
+        || set_config('enable_incremental_sort', 'off', true)
+        || set_config('jit', 'off', true)
+        || set_config('max_parallel_workers_per_gather', '0', true)
+        || set_config('hnsw.ef_search', %(breadth)s, true)
+        || set_config('hnsw.iterative_scan', 'relaxed_order', true)
+"""
 
 Params = Mapping[str, Any] | Sequence[Any]
 
@@ -86,14 +93,17 @@ def set_up(connection: Any, **_: object) -> None:
 
 
 @cache
-def sql(name: str) -> str:
-    """The statement in the file of this name, which lies beside the module that runs it."""
+def sql(name: str, **parts: str) -> str:
+    """The statement in the file of this name, which lies beside the module that runs it.
+
+    Any `parts` fill its placeholders in braces. They must not vary from request to request.
+    """
     [file] = Path(__file__).parent.glob(f"*/{name}.sql")
-    return file.read_text()
+    return file.read_text().format(**parts) if parts else file.read_text()
 
 
 class _Cursor(psycopg.Cursor[Any]):
-    """Sends parameters apart from the statement, and reads results in binary."""
+    """Sends parameters apart from the statement, so that its plan can be kept, and reads binary."""
 
     keep_plan = True
 
@@ -101,71 +111,39 @@ class _Cursor(psycopg.Cursor[Any]):
         return super().execute(query, params, binary=True, prepare=self.keep_plan)
 
 
-class Pending:
-    """A statement that has been sent. Asking for its rows waits for Postgres."""
-
-    def __init__(self, cursor: _Cursor, connection: Any) -> None:
-        self._cursor, self._connection = cursor, connection
-
-    def rows(self) -> list[Any]:
-        cursor = self._cursor
-        with self._connection.wrap_database_errors:
-            finished_without_rows = cursor.pgresult is not None and cursor.rownumber is None
-            return [] if finished_without_rows else cursor.fetchall()
-
-    def one(self) -> Any:
-        [row] = self.rows()
-        return row
-
-    __call__ = rows
-
-
-def send(
-    statement: str,
-    params: Params | None = None,
-    *,
-    keep_plan: bool = True,
-    named: bool = False,
-) -> Pending:
-    """Start a statement. Within `pipeline` that doesn't wait for Postgres.
-
-    Turn `keep_plan` off where the text varies. With `named`, a row's columns are its attributes.
-    """
-    connection = _connection()
-    with connection.wrap_database_errors:
-        cursor = _Cursor(connection.connection, row_factory=namedtuple_row if named else tuple_row)
-    cursor.keep_plan = keep_plan
-    # Django's wrapper translates errors, and feeds the query log.
-    wrap = connection.make_debug_cursor if connection.queries_logged else connection.make_cursor
-    wrap(cursor).execute(statement, params or {})
-    return Pending(cursor, connection)
-
-
 def rows(statement: str, params: Params | None = None, *, keep_plan: bool = True) -> list[Any]:
-    return send(statement, params, keep_plan=keep_plan).rows()
+    """Run a statement and return its rows. Turn `keep_plan` off where its text varies."""
+    connection: Any = connections[_alias()]
+    connection.close_if_health_check_failed()
+    connection.ensure_connection()
+    with connection.wrap_database_errors:
+        cursor = _Cursor(connection.connection)
+        # psycopg doesn't tell Django the text of a statement whose plan is kept.
+        cursor.keep_plan = keep_plan and not connection.queries_logged
+        # Django's wrapper feeds the query log, and calls any `execute_wrapper`.
+        wrap = connection.make_debug_cursor if connection.queries_logged else connection.make_cursor
+        wrap(cursor).execute(statement, params or {})
+        return [] if cursor.rownumber is None else cursor.fetchall()
 
 
-def execute(statement: str, params: Mapping[str, Any], *, keep_plan: bool = True) -> None:
-    send(statement, params, keep_plan=keep_plan)
+def execute(statement: str, params: Params | None = None, *, keep_plan: bool = True) -> None:
+    rows(statement, params, keep_plan=keep_plan)
 
 
 @contextmanager
-def pipeline() -> Iterator[None]:
-    """Statements run while Python goes on with other work, all in one transaction.
+def using_indexes(*, hnsw_breadth: int = 40) -> Iterator[None]:
+    """A transaction for statements that read one namespace's part of a table.
 
-    The ORM can read in here, but its writes wouldn't learn how many rows they changed.
+    The planner goes by the average namespace, so beside one large tenant it would read the whole
+    table for a small one. `hnsw_breadth` is how many neighbours an HNSW search keeps in view.
     """
-    connection = _connection()
-    with connection.wrap_database_errors, connection.connection.pipeline():
+    with transaction.atomic(using=_alias(), savepoint=False):
+        execute(USE_INDEXES, {"breadth": str(hnsw_breadth)})
         yield
 
 
-def _connection() -> Any:
-    connection: Any = connections[reading_from.get() or DEFAULT_DB_ALIAS]
-    connection.close_if_health_check_failed()
-    if connection.connection is None:
-        connection.ensure_connection()
-    return connection
+def _alias() -> str:
+    return reading_from.get() or DEFAULT_DB_ALIAS
 
 
 def array(numbers: Iterable[int]) -> str:
@@ -173,12 +151,11 @@ def array(numbers: Iterable[int]) -> str:
     return "{" + ",".join(map(str, numbers)) + "}"
 
 
-def matrix(vectors: Sequence[bytes | None]) -> NDArray[np.float32]:
-    """The results of `halfvec_send` as rows, with zeros for a missing one."""
-    size = max((len(vector) for vector in vectors if vector), default=6)
-    data = b"".join([vector or bytes(size) for vector in vectors])
+def matrix(joined: bytes, count: int) -> NDArray[np.float32]:
+    """`count` results of `halfvec_send`, one after the other, as rows."""
+    halves = np.frombuffer(joined, ">f2").reshape(count, -1 if count else 2)
     # pgvector's binary form starts with two 16-bit numbers.
-    return np.frombuffer(data, ">f2").reshape(len(vectors), size // 2)[:, 2:].astype(np.float32)
+    return halves[:, 2:].astype(np.float32)
 
 
 def json_rows(values: Iterable[Mapping[str, Any]]) -> str:
@@ -257,3 +234,19 @@ def alone(job: str) -> Iterator[None]:
 
         with connections[DEFAULT_DB_ALIAS].execute_wrapper(while_held):
             yield
+
+
+class Pending(list[Any]):
+    """The rows of a statement, until the context block no longer asks for them in this way."""
+
+    def rows(self) -> list[Any]:
+        return self
+
+    __call__ = rows
+
+
+def send(statement: str, params: Params | None = None, *, keep_plan: bool = True) -> Pending:
+    return Pending(rows(statement, params, keep_plan=keep_plan))
+
+
+pipeline = using_indexes

@@ -12,7 +12,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.template.loader import render_to_string
 from django.urls import URLPattern, reverse
 
-from memories import ranking, vocabulary
+from memories import vocabulary
 from memories.access import Caller, actor_of, is_user_namespace
 from memories.admin import charts, key_names, markup, remaining_access
 from memories.admin.confirming import Question, confirm
@@ -128,9 +128,6 @@ def show(request: HttpRequest, name: str) -> HttpResponse:
         title=f"The profile {name}",
         profile=profile,
         plots=[_plot(profile, each) for each in POSTERIORS],
-        weight=ranking.importance_weight(
-            relevance=profile.relevance.mean, salience=profile.salience.mean
-        ),
         bindings=bindings,
         form=form,
         is_global=name == profiles.GLOBAL,

@@ -11,8 +11,6 @@ from memories.ranking.weights import LABELS
 
 # Points of either sign below this aren't worth naming.
 NEGLIGIBLE = 0.05
-# A memory in no thread gets a fixed amount in place of what a turn earns from its conversation.
-OF_A_NOTE = {"topic": "A flat share for a note outside any conversation"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,10 +34,7 @@ class Explanation:
     others: list[Part]
 
 
-def of(
-    score: float, explain: Mapping[str, Mapping[str, float]], *, threaded: bool = True
-) -> Explanation:
-    labels = LABELS if threaded else LABELS | OF_A_NOTE
+def of(score: float, explain: Mapping[str, Mapping[str, float]]) -> Explanation:
     factors = dict(explain["factors"])
     relevance = running = factors.pop("relevance")
     steps = [(FACTORS["relevance"], relevance)]
@@ -53,14 +48,14 @@ def of(
     first, *others = _rounded((label, step * score / (running or 1)) for label, step in steps)
 
     points = sorted(explain["points"].items(), key=lambda item: -item[1])
-    earned = [(labels.get(name, name), value) for name, value in points if value > 0]
+    earned = [(LABELS.get(name, name), value) for name, value in points if value > 0]
     total = sum(value for _, value in earned)
     signals = _rounded((label, first.hundredths / 100 * value / total) for label, value in earned)
     return Explanation(
         score=sum(part.hundredths for part in (first, *others)) / 100,
         relevance=first,
         signals=[part for part in signals if part.hundredths],
-        against=[labels.get(name, name) for name, value in points[::-1] if value < -NEGLIGIBLE],
+        against=[LABELS.get(name, name) for name, value in points[::-1] if value < -NEGLIGIBLE],
         others=[part for part in others if part.hundredths],
     )
 

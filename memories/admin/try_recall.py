@@ -87,7 +87,7 @@ def _results(query: str, values: dict[str, Any], by: Caller) -> dict[str, Any]:
     results = [
         (
             hit,
-            score_parts.of(hit.score, hit.explain or {}, threaded=bool(hit.memory.thread_id)),
+            score_parts.of(hit.score, hit.explain or {}),
             marks[hit.memory.id],
         )
         for hit in found.hits

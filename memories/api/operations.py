@@ -10,7 +10,7 @@ from django.utils import timezone
 from memories.access import SHARED, Caller
 from memories.api.serializers import memories as shapes
 from memories.api.serializers import operating
-from memories.api.serializers.base import show
+from memories.api.serializers.base import built, show
 from memories.api.serializers.verbs import FlatMemory, Turn
 from memories.auth import keys
 from memories.context import context
@@ -27,6 +27,7 @@ from memories.writing.store import Stored
 Values = dict[str, Any]
 
 EPOCH = datetime.fromtimestamp(0, UTC)
+FLAT_FIELDS = tuple(str(field.source) for field in built(FlatMemory).fields.values())
 
 
 def shown(memories: Sequence[Memory], by: Caller, with_connections: bool = False) -> list[Values]:
@@ -126,7 +127,8 @@ def recall_memories(request: Values, by: Caller) -> Values:
         "rerank",
     )
     now = timezone.now()
-    found = recall.recall(**options, filters=Filters.among(request), by=by, now=now)
+    filters = Filters.among(request)
+    found = recall.recall(**options, filters=filters, only=FLAT_FIELDS, by=by, now=now)
     results = [_scored(hit) for hit in found.hits]
     if count := request.get("around"):
         limits = {name: request.get(name) for name in ("max_tokens", "as_of")}
@@ -136,7 +138,7 @@ def recall_memories(request: Values, by: Caller) -> Values:
                 result[name] = [show(Turn, turn) for turn in turns[hit.memory.seq]]
     return {
         "results": results,
-        "profile": found.profile.name,
+        "profile": found.profile,
         "truncated": found.truncated,
         **_if("degraded", found.degraded),
     }
@@ -199,7 +201,9 @@ def _scored(hit: Hit) -> Values:
     answer = show(FlatMemory, hit.memory)
     answer["content"], answer["score"] = hit.content, hit.score
     if hit.explain:
-        answer["explain"] = hit.explain | _outdated(hit)
+        answer["explain"] = (
+            hit.explain | _outdated(hit) | ({"guess": hit.guess} if hit.guess else {})
+        )
     return answer | _outdated(hit)
 
 

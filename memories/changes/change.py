@@ -25,7 +25,7 @@ from memories import db
 from memories.access import Caller
 from memories.embedding import registry
 from memories.embedding.embeddings import Embeddings
-from memories.index import indexing
+from memories.index import change_log, indexing
 from memories.models import Event, Memory, MemoryQuerySet
 from memories.models.memory import no_such_memory
 from memories.vocabulary import EventType, Role, State
@@ -83,9 +83,8 @@ class Change:
     def insert(self, memories: Sequence[Memory]) -> None:
         if not memories:
             return
-        with db.pipeline():
-            db.insert(memories)
-            indexing.add(self, [memory for memory in memories if memory.state != State.ARCHIVED])
+        db.insert(memories)
+        indexing.add(self, [memory for memory in memories if memory.state != State.ARCHIVED])
         self._note_stored(memories)
         self._note_changed(memories)
 
@@ -188,6 +187,7 @@ def changing(
         change = Change(by, now, embeddings or Embeddings(), locked)
         yield change
         db.insert(change.events)
+        change_log.append({id: change.changed[id] for id in locked.values()})
         if change.touched:
             transaction.on_commit(partial(_mark_for_warming, change))
 
@@ -210,6 +210,7 @@ def changing_one(
 ) -> Iterator[tuple[Change, Memory]]:
     """Open a change of a memory that has been read, and read it again under the lock."""
     with changing([memory.namespace], by=by, now=now, embeddings=embeddings) as change:
+        change.changed[change.namespaces[memory.namespace]].add(memory.seq)
         yield change, change.take_one(Memory.objects.all(), memory.id)
 
 

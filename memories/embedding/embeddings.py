@@ -6,6 +6,10 @@ from collections.abc import Iterable
 from memories.embedding import embedders
 from memories.embedding.embedders import Embedder, Embedding
 from memories.models import Memory
+from memories.text.words import words_of
+
+# What is embedded for a text that has no words, as some models refuse an empty one.
+NO_WORDS = "…"
 
 
 def embedders_for(embedding_model: str | None) -> list[Embedder]:
@@ -30,7 +34,8 @@ class Embeddings:
 
     def prepare_with(self, embedder: Embedder, texts: Iterable[str]) -> None:
         if new := [text for text in dict.fromkeys(texts) if (embedder, text) not in self._known]:
-            for text, embedding in zip(new, embedder.embed_documents(new), strict=True):
+            words = [words_of(text) or NO_WORDS for text in new]
+            for text, embedding in zip(new, embedder.embed_documents(words), strict=True):
                 self._known[embedder, text] = embedding
 
     def of(self, embedder: Embedder, text: str) -> Embedding:

@@ -19,6 +19,7 @@ from memories.index.postings import Filing, Words
 from memories.models import EmbeddingModel, Entry, Memory, Passage
 from memories.ranking import cues
 from memories.text.terms import document_terms, label_terms
+from memories.text.words import words_of
 from memories.vocabulary import State
 
 # A posting is read as one 64-bit number, which leaves this much room.
@@ -35,6 +36,8 @@ class Indexing(Protocol):
     namespaces: dict[str, int]
     # Vectors taken out of an HNSW index, by model.
     churn: Counter[int]
+    # The `seq` of each memory that workers' caches must read again, by namespace id.
+    changed: defaultdict[int, set[int]]
 
 
 def add(change: Indexing, memories: Sequence[Memory]) -> None:
@@ -44,12 +47,29 @@ def add(change: Indexing, memories: Sequence[Memory]) -> None:
         return
     # As a rule all are embedded already. This covers a text that changed before we had its lock.
     change.embeddings.prepare((memory.content, memory.embedding_model) for memory in memories)
-    entered = _add_entries(change, memories)
+    _update_postings({}, _add_entries(change, memories))
+    _add_all_vectors(change, memories)
+
+
+def _add_all_vectors(change: Indexing, memories: Sequence[Memory]) -> None:
     choices = {name: embedders_for(name) for name in {m.embedding_model for m in memories}}
     for embedder in embedders.configured():
         chosen = [memory for memory in memories if embedder in choices[memory.embedding_model]]
         add_vectors(change, embedder, chosen)
-    _update_postings({}, entered)
+
+
+def renew(change: Indexing, memories: Sequence[Memory]) -> None:
+    """Bring stale entries up to date."""
+    refresh(change, memories)
+    if again := with_stale_vectors(memories):
+        _remove_vectors(change, [memory.seq for memory in again])
+        change.embeddings.prepare((memory.content, memory.embedding_model) for memory in again)
+        _add_all_vectors(change, again)
+
+
+def with_stale_vectors(memories: Iterable[Memory]) -> list[Memory]:
+    """Of memories with stale entries, those whose vectors cover more than their words."""
+    return [memory for memory in memories if words_of(memory.content) != memory.content]
 
 
 def refresh(change: Indexing, memories: Sequence[Memory]) -> None:
@@ -63,13 +83,13 @@ def refresh(change: Indexing, memories: Sequence[Memory]) -> None:
 
 class Entered(NamedTuple):
     words: dict[int, list[Words]]  # by namespace
-    filings: db.Pending
+    filings: list[Filing]
 
 
 def _update_postings(
     removed: Mapping[int, tuple[Filing, list[Words]]], new: Entered | None
 ) -> None:
-    filings = map(Filing._make, new.filings.rows()) if new else (f for f, _ in removed.values())
+    filings = new.filings if new else (f for f, _ in removed.values())
     for filing in filings:
         old = removed[filing.id][1] if filing.id in removed else []
         postings.update(filing, old, new.words[filing.id] if new else [])
@@ -89,12 +109,14 @@ def _add_entries(
     for memory, space, turn in zip(
         memories, spaces, turns or _turns(memories, spaces), strict=True
     ):
-        terms = document_terms(memory.content)
+        change.changed[space].add(memory.seq)
+        text = words_of(memory.content)
+        terms = document_terms(text)
         length = min(terms.total(), MOST_LENGTH)
         terms += label_terms([*memory.tags, memory.key or ""])
         counts = [(entries.term_key(t), min(n, MOST_FREQUENCY)) for t, n in terms.items()]
         words[space].append(Words(memory.seq, length, np.array(counts, entries.TERM).tobytes()))
-        record = entries.record_of(memory, namespace=space, turn=turn, length=length)
+        record = entries.record_of(memory, text, namespace=space, turn=turn, length=length)
         rows.append(
             {
                 "seq": memory.seq,
@@ -109,7 +131,7 @@ def _add_entries(
             }
         )
     params = {"rows": db.json_rows(rows), "now": change.now, "queue": not turns}
-    return Entered(words, db.send(db.sql("add_entries"), params))
+    return Entered(words, list(map(Filing._make, db.rows(db.sql("add_entries"), params))))
 
 
 def _turns(memories: Sequence[Memory], spaces: Sequence[int]) -> list[int]:
@@ -140,6 +162,7 @@ def _passages(
     change: Indexing, embedder: Embedder, memories: Sequence[Memory]
 ) -> Iterator[dict[str, Any]]:
     for memory in memories:
+        change.changed[change.namespaces[memory.namespace]].add(memory.seq)
         embedding = change.embeddings.of(embedder, memory.content)
         for number, vector in enumerate(embedding.vectors):
             yield {
@@ -160,7 +183,11 @@ def remove(change: Indexing, memories: Sequence[Memory]) -> None:
     if memories:
         seqs = [memory.seq for memory in memories]
         _update_postings(_remove_entries(seqs), None)
-        change.churn.update(dict(db.rows(db.sql("remove_vectors"), {"seqs": db.array(seqs)})))
+        _remove_vectors(change, seqs)
+
+
+def _remove_vectors(change: Indexing, seqs: Sequence[int]) -> None:
+    change.churn.update(dict(db.rows(db.sql("remove_vectors"), {"seqs": db.array(seqs)})))
 
 
 def replace(

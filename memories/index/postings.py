@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memories import db
-from memories.index.entries import TERM, term_key
+from memories.index.entries import TERM, term_keys
 from memories.models import Entry, Namespace
 from memories.ranking import bm25
 
@@ -145,22 +145,6 @@ class Postings:
     holders: Numbers
     read: NDArray[np.bool_]
 
-    @classmethod
-    def of(cls, row: Any, terms: Sequence[str]) -> "Postings":
-        """From the columns of `postings.sql`."""
-        listed = np.frombuffer(row.listed or b"", POSTING).astype(np.int64)
-        counts, holders = np.array(row.counts, np.intp), np.array(row.holders, np.int64)
-        heads = np.frombuffer(row.loose_heads or b"", HEAD)
-        places, owners, frequencies = matches(terms, row.loose_terms or b"", heads["size"])
-        return cls(
-            terms=np.concatenate([np.arange(len(counts)).repeat(counts), places]),
-            seqs=np.concatenate([listed >> SEQ_SHIFT, heads["seq"][owners]]),
-            frequencies=np.concatenate([listed >> FREQUENCY_SHIFT & 255, frequencies]),
-            lengths=np.concatenate([listed & 65_535, heads["length"][owners]]),
-            holders=holders + np.bincount(places, minlength=len(holders)),
-            read=counts == holders,
-        )
-
     def best_first(self, total: int, mean_length: float, *, all: bool = False) -> Numbers:
         """The `seq` of the memories that are proposed, by BM25, and the newer of equals first."""
         by_rarity = np.argsort(np.where(self.read, self.holders, total + 1))
@@ -183,30 +167,39 @@ class Postings:
         return seqs[np.argsort(scores, kind="stable")[::-1]]
 
 
-def matches(terms: Sequence[str], packed: bytes, sizes: Any) -> tuple[Numbers, Numbers, Numbers]:
+def _matches(terms: Sequence[str], packed: bytes, sizes: Any) -> tuple[Numbers, Numbers, Numbers]:
     """Where entries hold a query's terms: each one's place, the entry's place, and how often.
 
     `packed` joins the entries' terms, and `sizes` has the bytes of each.
     """
     held = np.frombuffer(packed, TERM)
-    keys = np.array([term_key(term) for term in terms], np.int64)
+    keys = term_keys(terms)
     places, found = np.nonzero(keys[:, None] == np.ascontiguousarray(held["key"]))
     owners = np.cumsum(sizes, dtype=np.int64).searchsorted(found * TERM.itemsize, side="right")
     return places, owners, held["frequency"][found].astype(np.int64)
 
 
-def params(terms: Sequence[str]) -> dict[str, Any]:
-    keys = [term_key(term) for term in terms]
+def read(terms: Sequence[str], namespace_ids: list[int], *, whole: bool) -> Postings:
+    """The postings of the rarest of these terms, or with `whole` of them all."""
+    keys = term_keys(terms).tolist()
     needles = (f'"\\\\x{key.to_bytes(8, "little", signed=True).hex()}"' for key in keys)
-    return {
+    params = {
+        "ids": db.array(namespace_ids),
         "terms": db.array(keys),
         "needles": f"{{{','.join(needles)}}}",
+        "whole": whole,
         "most": MOST_READ,
         "most_loose": 8 * MOST_LOOSE_TERMS,
     }
-
-
-def all_of(terms: Sequence[str], namespace_ids: list[int]) -> Postings:
-    statement = db.sql("postings").format(ids="%(ids)s::int[]", whole="true")
-    row = db.send(statement, {**params(terms), "ids": db.array(namespace_ids)}, named=True).one()
-    return Postings.of(row, terms)
+    [(packed, counts, holders, loose_heads, loose_terms)] = db.rows(db.sql("postings"), params)
+    listed = np.frombuffer(packed or b"", POSTING).astype(np.int64)
+    heads = np.frombuffer(loose_heads or b"", HEAD)
+    places, owners, frequencies = _matches(terms, loose_terms or b"", heads["size"])
+    return Postings(
+        terms=np.concatenate([np.arange(len(counts)).repeat(counts), places]),
+        seqs=np.concatenate([listed >> SEQ_SHIFT, heads["seq"][owners]]),
+        frequencies=np.concatenate([listed >> FREQUENCY_SHIFT & 255, frequencies]),
+        lengths=np.concatenate([listed & 65_535, heads["length"][owners]]),
+        holders=np.array(holders, np.int64) + np.bincount(places, minlength=len(holders)),
+        read=np.equal(counts, holders),
+    )

@@ -1,17 +1,17 @@
 SELECT listed.*, loose.*
 FROM (
-    SELECT coalesce(array_agg(id) FILTER (WHERE listed_through > 0), '{{}}') AS ids,
+    SELECT coalesce(array_agg(id) FILTER (WHERE listed_through > 0), '{}') AS ids,
            sum(loose_terms) > %(most_loose)s AS many_loose,
            least(greatest(sum(entries) / 4, %(most)s::int), 3 * %(most)s::int) AS most
-    FROM remem_namespace WHERE id = ANY ({ids})
+    FROM remem_namespace WHERE id = ANY (%(ids)s::int[])
 ) AS spaces,
 LATERAL (
     SELECT string_agg(packed, ''::bytea ORDER BY place) AS listed,
-           coalesce(array_agg(coalesce(length(packed), 0) / 8 ORDER BY place), '{{}}') AS counts,
-           coalesce(array_agg(holders ORDER BY place), '{{}}') AS holders
+           coalesce(array_agg(coalesce(length(packed), 0) / 8 ORDER BY place), '{}') AS counts,
+           coalesce(array_agg(holders ORDER BY place), '{}') AS holders
     FROM (
         SELECT place, holders,
-               CASE WHEN holders > 0 AND ({whole} OR sum(holders) OVER (ORDER BY holders, place) <= spaces.most)
+               CASE WHEN holders > 0 AND (%(whole)s OR sum(holders) OVER (ORDER BY holders, place) <= spaces.most)
                THEN (
                    SELECT string_agg(postings, ''::bytea) FROM remem_posting_list
                    WHERE namespace = ANY (spaces.ids) AND term = wanted.term
@@ -35,7 +35,7 @@ LATERAL (
         WHERE (namespace, seq) > (space.id, space.listed_through) AND namespace <= space.id
         ORDER BY namespace, seq
     ) AS entry
-    WHERE space.id = ANY ({ids}) AND %(terms)s::bigint[] <> '{{}}'
+    WHERE space.id = ANY (%(ids)s::int[]) AND %(terms)s::bigint[] <> '{}'
       -- Over many namespaces, only the entries that have a term are worth sending.
       AND (NOT spaces.many_loose OR EXISTS (
           SELECT FROM unnest(%(needles)s::bytea[]) AS needle WHERE position(needle IN entry.terms) > 0

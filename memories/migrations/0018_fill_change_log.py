@@ -3,8 +3,9 @@
 from django.db import migrations
 
 FIRST_CHANGES = """
+    WITH stamped AS (UPDATE remem_namespace SET stamp = random() * 2 ^ 52 RETURNING id, stamp)
     INSERT INTO remem_change_log (namespace_id, number, stamp, seqs)
-    SELECT id, 1, random() * 2 ^ 52, '{}' FROM remem_namespace
+    SELECT id, 1, stamp, '{}' FROM stamped
 """
 # Each sum starts from its prior. A mark that a merge copied has taught the profile only once.
 FEEDBACK_SO_FAR = """

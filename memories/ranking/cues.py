@@ -8,8 +8,8 @@ from memories.ranking.inputs import Integers, Mask
 from memories.text import traits
 
 WORD = re.compile(r"\w[\w-]*")
-# A line of a transcript: "Ann: ..." or "[10:02] user: ...".
-_SPEAKER = re.compile(r"(?:\[[^\]\n]{1,40}\] ?)?(\w[\w.-]{0,30}(?: [\w.-]{1,30})?): ")
+# A line of a transcript: "Ann: ..." or "[10:02] user: ...", but not "fare rules: ...".
+_SPEAKER = re.compile(r"(?:\[[^\]\n]{1,40}\] ?)?(\w[\w.-]{0,30}(?: (?![a-z])[\w.-]{1,30})?): ")
 _ROLES = {"ai": "assistant", "bot": "assistant", "model": "assistant", "human": "user"}
 
 

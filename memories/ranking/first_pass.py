@@ -1,5 +1,6 @@
 """The signals that are cheap enough for every memory in the pool, and the shortlist they make."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,15 +15,14 @@ from memories.text import terms, traits
 SHORTLIST = 60
 COPIES = 3
 
-# Meaning and keywords in one number, by which a memory's neighbours are judged.
+# Meaning and keywords in one number, which orders the standing memories.
 MATCH_MEANING, MATCH_KEYWORDS = 0.9, 5.0
 # What a term counts for in each close neighbour, and in a question just before.
 BORROWED = np.array([0.2, 0.2, 0.3, 0.1], dtype=np.float32)
 BORROWED_FROM_QUESTION = 0.8
 
 UNSEEN_TERM = 0.3  # a term that no memory holds is rare, but mostly just the asker's wording
-# In terms. Up to the first a turn is better for being longer, and from the second on worse.
-FULL_LENGTH, LONG = 30, 40
+LONG = 40  # in terms. A longer text holds some of any query's words by chance
 USUAL_DEVIATION = 0.1  # of cosines, assumed until there are enough to measure it
 DAYS_EARLY, DAYS_LATE = 2, 7  # things are told after they happen more often than before
 # Of the standing memories, the one at this place in relevance gains half as much as the first.
@@ -37,7 +37,7 @@ class Shortlist:
     pool: Pool
     rows: Integers  # of the pool
     term_weights: Floats  # adding up to 1
-    # The rest follow `rows`.
+    # The rest follow `rows`. A signal that the query gives no cause for is left out.
     signals: Signals
     points: Floats
     beside: Integers
@@ -47,39 +47,40 @@ class Shortlist:
 
 
 def shortlist(
-    query: Query, pool: Pool, *, limit: int, include: Sequence[int] = (), size: int = SHORTLIST
+    query: Query,
+    pool: Pool,
+    *,
+    limit: int,
+    include: Sequence[int] | Integers = (),
+    size: int = SHORTLIST,
 ) -> Shortlist:
     """The rows worth a closer look, and those in `include`. The pool must not be empty."""
     rarity = _rarity(pool) * query.emphasis
     term_weights = _shares(rarity * np.where(pool.holders, 1, UNSEEN_TERM))
-    meaning = _standardised(pool.cosine, pool)
-    keywords = _bm25(pool.frequencies, term_weights, pool)
     has_vector = pool.cosine == pool.cosine  # not NaN
-    match = MATCH_MEANING * meaning + MATCH_KEYWORDS * (keywords - _typical(keywords, pool).mean())
-    beside, talk = threads.neighbours(pool), threads.talk(pool)
-    trust = threads.trust(pool, beside, meaning if has_vector.any() else match, talk)
+    meaning = _standardised(pool.cosine, has_vector, pool)
+    keywords = _bm25(pool.frequencies, term_weights, pool)
+    match = MATCH_MEANING * meaning + MATCH_KEYWORDS * keywords
+    line, talk = threads.Line(pool), threads.talk(pool)
+    close = line.neighbours(count=threads.CLOSE)
+    trust = threads.trust(close, meaning if has_vector.any() else _centred(match, pool), talk)
     excess = np.log(np.maximum(pool.length / LONG, 1))
-    borrowed = _borrowed_terms(pool, beside, trust)
+    borrowed = _bm25(_borrowed_terms(pool, close, trust), term_weights, pool)
+    answer_type = np.bitwise_count(pool.traits & query.wants)
     signals = {
         "meaning": meaning,
         "meaning_of_a_note": meaning * (1 - talk),
         "meaning_at_the_start": talk * np.where(has_vector, pool.first_cosine - pool.cosine, 0),
         "keywords": keywords,
         "keywords_in_long_text": keywords * excess,
-        # The default model knows these no better than it does a code.
-        "foreign_words": (term_weights * [not t.isascii() for t in query.terms])
-        @ (pool.frequencies > 0),
-        "identifier": _identifiers_held(query, pool, term_weights),
-        "borrowed_keywords": (_bm25(borrowed, term_weights, pool) - keywords) / (1 + excess) ** 2,
-        **_surroundings(pool, beside, trust, match),
+        "borrowed_keywords": (borrowed - keywords) / (1 + excess) ** 2,
+        "answer_type": answer_type,
+        "answer_type_of_a_note": answer_type * (1 - talk),
+        "note": 1 - talk,
+        **_exact_terms(query, pool, term_weights),
         **_speaker(query, pool, talk),
         **_standing(pool, match),
         **_dates(query, pool),
-        "answer_type": np.bitwise_count(pool.traits & query.wants),
-        "short_turn": talk * np.log(np.minimum(pool.length + 1, FULL_LENGTH) / FULL_LENGTH),
-        "long_turn": talk * excess,
-        "asks": talk * pool.has(traits.ASKS) * (pool.author != cues.USER),
-        "note": 1 - talk,
     }
     table = np.array(list(signals.values()), np.float32)
     points = weights.of(tuple(signals), query.mode, closely=False) @ table
@@ -95,7 +96,7 @@ def shortlist(
         term_weights,
         signals=dict(zip(signals, table.take(rows, axis=1), strict=True)),
         points=points[rows],
-        beside=beside.take(rows, axis=1),
+        beside=line.neighbours(rows),
         talk=talk[rows],
         trust=trust[rows],
         coverage=_shares(rarity) @ (pool.frequencies.take(rows, axis=1) > 0),
@@ -125,47 +126,30 @@ def _bm25(frequencies: Floats, term_weights: Floats, pool: Pool) -> Floats:
 
 
 def _typical(values: Floats, pool: Pool) -> Floats:
-    """The values of the rows that stand for the whole scope."""
+    """The values of the rows that stand for the whole search space."""
     return values if pool.sample is None or not pool.sample.any() else values[pool.sample]
 
 
-def _standardised(cosine: Floats, pool: Pool) -> Floats:
-    """Standard deviations above the scope's mean, and 0 where there is no vector."""
+def _centred(values: Floats, pool: Pool) -> Floats:
+    return values - _typical(values, pool).mean()
+
+
+def _standardised(cosine: Floats, has_vector: Mask, pool: Pool) -> Floats:
+    """Standard deviations above the search space's mean, and 0 where there is no vector."""
     known = _typical(cosine, pool)
     known = known[known == known]
-    mean = known.sum() / max(len(known), 1)
-    squares = np.vdot(known - mean, known - mean)
-    deviation = np.sqrt((squares + 10 * USUAL_DEVIATION**2) / (len(known) + 10))
-    return np.where(cosine == cosine, (cosine - mean) / deviation, 0)
+    mean = float(known.sum()) / max(len(known), 1)
+    squares = float(np.vdot(known - mean, known - mean))
+    deviation = math.sqrt((squares + 10 * USUAL_DEVIATION**2) / (len(known) + 10))
+    return np.where(has_vector, (cosine - mean) / deviation, 0)
 
 
-def _borrowed_terms(pool: Pool, beside: Integers, trust: Floats) -> Floats:
+def _borrowed_terms(pool: Pool, close: Integers, trust: Floats) -> Floats:
     """With those of its close neighbours: "Blue" answers "What colour is your car?"."""
     shares = BORROWED[:, None] * trust
-    is_reply = _follows_question(pool, beside)
+    is_reply = pool.has(traits.ASKS).take(close[threads.PREVIOUS])
     shares[threads.PREVIOUS] = np.where(is_reply, BORROWED_FROM_QUESTION, BORROWED[0]) * trust
-    lent = threads.of(pool.frequencies, beside[: threads.CLOSE]) * shares
-    return pool.frequencies + lent.sum(axis=1)
-
-
-def _follows_question(pool: Pool, beside: Integers) -> Mask:
-    previous = beside[threads.PREVIOUS]
-    return (previous >= 0) & pool.has(traits.ASKS).take(previous)
-
-
-def _surroundings(pool: Pool, beside: Integers, trust: Floats, match: Floats) -> Signals:
-    before, after = threads.of(match, beside[:2]) * trust
-    threaded = pool.thread != 0
-    _, thread = np.unique(pool.thread, return_inverse=True)
-    best = np.full(thread.max() + 1, -np.inf)
-    np.maximum.at(best, thread, match)
-    return {
-        "question_before": before * _follows_question(pool, beside),
-        "turn_after": after,
-        "thread_match": threaded * (best[thread] - best.max()),
-        # People bring their news when a conversation opens.
-        "early_in_thread": threaded / np.sqrt(np.maximum(pool.turn, 1)),
-    }
+    return pool.frequencies + (threads.of(pool.frequencies, close) * shares).sum(axis=1)
 
 
 def _speaker(query: Query, pool: Pool, talk: Floats) -> Signals:
@@ -198,25 +182,29 @@ def _standing(pool: Pool, match: Floats) -> Signals:
     return signals
 
 
-def _identifiers_held(query: Query, pool: Pool, term_weights: Floats) -> Floats:
-    """The share of the query's identifiers that each memory holds, rare ones counting most."""
-    chosen = [place for place, term in enumerate(query.terms) if terms.is_identifier(term)]
-    if not chosen:
-        return np.zeros(len(pool.length))
-    # One that many memories hold, such as "python3", is a word like any other.
-    rarity = np.minimum(1, 5 / np.maximum(pool.holders[chosen], 1))
-    rarity *= np.minimum(query.emphasis[chosen], 1)
-    return (_shares(term_weights[chosen]) * rarity) @ (pool.frequencies[chosen] > 0)
+def _exact_terms(query: Query, pool: Pool, term_weights: Floats) -> Signals:
+    """For terms that the default model can't tell apart: codes, and words in other scripts."""
+    signals = {}
+    if foreign := [place for place, term in enumerate(query.terms) if not term.isascii()]:
+        signals["foreign_words"] = term_weights[foreign] @ (pool.frequencies[foreign] > 0)
+    if codes := [place for place, term in enumerate(query.terms) if terms.is_identifier(term)]:
+        # One that many memories hold, such as "python3", is a word like any other.
+        rarity = np.minimum(1, 5 / np.maximum(pool.holders[codes], 1))
+        rarity *= np.minimum(query.emphasis[codes], 1)
+        signals["identifier"] = (_shares(term_weights[codes]) * rarity) @ (
+            pool.frequencies[codes] > 0
+        )
+    return signals
 
 
 def _dates(query: Query, pool: Pool) -> Signals:
-    """Lying within a period that the query names, and lying near one."""
+    """Being written or reworded within a period that the query names, and near one."""
     if not query.periods:
-        names = ("in_period", "near_period", "date_alone")
-        return dict.fromkeys(names, np.zeros(len(pool.created_at)))
-    starts, ends = np.array(query.periods).T[:, :, None]
-    early, late = (starts - pool.created_at) / DAYS_EARLY, (pool.created_at - ends) / DAYS_LATE
-    days = np.maximum(early, late).min(axis=0) / 86_400
+        return {}
+    starts, ends = np.array(query.periods).T[:, :, None, None]
+    moments = np.array([pool.created_at, pool.created_at + pool.reworded_after])
+    early, late = (starts - moments) / DAYS_EARLY, (moments - ends) / DAYS_LATE
+    days = np.maximum(early, late).min(axis=(0, 1)) / 86_400
     return {
         "in_period": 1.0 * (days <= 0),
         "near_period": np.exp(-np.clip(days, 0, 50)),

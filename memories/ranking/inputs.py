@@ -1,6 +1,6 @@
 """What ranking is told about memories, as columns with one value for each."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -28,8 +28,9 @@ class Embedding:
 class Pool:
     """The memories in scope, in any order: all of them, or candidates and a random sample."""
 
+    seq: Integers  # the order of writing
+    namespace: Integers
     cosine: Floats  # of the best passage; NaN where there is no vector
-    passage: Integers  # which that is
     first_cosine: Floats  # of the first passage
     frequencies: Floats  # query terms by memories
     length: Integers  # in terms
@@ -39,6 +40,7 @@ class Pool:
     traits: Integers  # `traits.of`
     fingerprint: Integers  # `fingerprint`
     created_at: Floats  # Unix seconds
+    reworded_after: Floats  # the seconds from then to the last edit of its text, or 0
 
     # Of the whole scope: the memories that hold each query term, all memories, their mean length.
     holders: Integers
@@ -46,10 +48,16 @@ class Pool:
     mean_length: float
 
     sample: Mask | None = None  # which rows were drawn at random; None if the pool is the scope
-    namespace: Integers | None = None  # needed only if there are several
 
     def has(self, trait: int) -> Mask:
         return (self.traits & trait) != 0
+
+    def worded_at(self, rows: Integers) -> Floats:
+        """When each of these got its present wording."""
+        return self.created_at.take(rows) + self.reworded_after.take(rows)
+
+    def rows_of(self, seqs: Collection[int]) -> Integers:
+        return np.flatnonzero(np.isin(self.seq, list(seqs))) if seqs else np.zeros(0, np.intp)
 
 
 @dataclass(frozen=True, slots=True)

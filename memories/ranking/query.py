@@ -104,7 +104,9 @@ _STILL = _pattern(r"\b(?:now|current(?:ly)?|latest|these days|nowadays|still)\b"
 _THE_USER = _pattern(r"\bthe user['’]s\b|\b(?:do|does|did|is|was|has|would|will|about) the user\b")
 _PROPER_NAME = re.compile(r"(?<=\w )[A-Z][a-z]+")
 _SENTENCES = re.compile(r"(?<=[.!?])\s+|(?<=[。？！])|\n+")
-_QUESTION = _pattern(r"[?？]\W*$", r"^(?:what|which|who|where|how|remind me|tell me)\b[^.]*$")
+_QUESTION = _pattern(
+    r"[?？][^\w?？]*+$", r"^(?:what|which|who|where|how|remind me|tell me)\b[^.]*$"
+)
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,7 +9,7 @@ import numpy as np
 from memories.ranking import cues, threads
 from memories.ranking.first_pass import Shortlist
 from memories.ranking.inputs import Details, Floats, Integers, Pool
-from memories.ranking.second_pass import Judged
+from memories.ranking.second_pass import ALL_TERMS, Judged
 from memories.text import traits
 from memories.vocabulary import RELEVANCE_PRIOR, SALIENCE_PRIOR
 
@@ -20,7 +20,6 @@ MIN_SCORE = 0.3
 POINTS_SCALE = 12.0
 # The evidence at which a query is as likely answered as not, and how fast that changes.
 EVIDENCE_MIDPOINT, EVIDENCE_SCALE = 0.325, 0.08
-ALL_TERMS = 0.45  # the least evidence of a memory that holds every term of the query
 
 IMPORTANCE_WEIGHT, IMPORTANCE_BOUNDS = 0.15, (0.08, 0.2)
 RECENCY_WEIGHT, RECENCY_DAYS = 0.01, 90
@@ -43,7 +42,7 @@ FACTORS = {
     "disputed": "It was last marked as wrong",
     "scope": "It lies outside the caller's project",
     "feedback": "Feedback on this question and its rewordings",
-    "currency": "A later value of a fact goes before an earlier one",
+    "currency": "It is taken for a later value of a fact",
 }
 
 
@@ -56,6 +55,8 @@ class Ranked:
     explain: dict[str, dict[str, float]] | None = None
     standing: bool = False  # an instruction or a preference
     outdated_by: int | None = None  # the row of a later result that gives another value
+    # If a guess that a fact has changed lifted it: the rows of the earlier and the later statement.
+    guess: tuple[int, int] | None = None
 
 
 def importance_weight(*, relevance: float, salience: float) -> float:
@@ -74,7 +75,7 @@ def rank(
 ) -> list[Ranked]:
     """Hybrid results, best first."""
     chosen, details = judged.chosen, judged.details
-    age = np.maximum(chosen.query.now - chosen.pool.created_at[chosen.rows], 0)
+    age = np.maximum(chosen.query.now - chosen.pool.worded_at(chosen.rows), 0)
     age /= RECENCY_DAYS * 86_400
     factors = {
         "relevance": _relevance(chosen, judged),
@@ -92,7 +93,7 @@ def rank(
     score = np.minimum(math.prod(factors.values()), HIGHEST)
     factors["feedback"] = _feedback(score, details)
     score = score * factors["feedback"]
-    # That boost decides who is a result, and `rivals.resolve` applies it last of all.
+    # That boost decides who is a result, and `conflicts.resolve` applies it last of all.
     boosted = score * _related(score, details)
     places = _order(chosen.pool, chosen.rows, boosted, details, distinct)[:limit]
     rows, scores = chosen.rows.tolist(), score.tolist()
@@ -127,8 +128,8 @@ def _relevance(chosen: Shortlist, judged: Judged) -> Floats:
     words, cosine = chosen.term_weights @ judged.similar, chosen.pool.cosine[chosen.rows]
     evidence = np.where(cosine == cosine, (words + cosine) / 2, words)
     evidence = np.maximum(evidence, ALL_TERMS * chosen.coverage)
-    evidence += chosen.signals["identifier"] / 2
-    evidence = np.maximum(evidence, ALL_TERMS * chosen.signals["date_alone"])
+    evidence += chosen.signals.get("identifier", 0) / 2
+    evidence = np.maximum(evidence, ALL_TERMS * chosen.signals.get("date_alone", 0))
     evidence = np.maximum(evidence, _of_questions(chosen, evidence))
     rising = np.lexsort((-evidence, total))
     evidence[rising] = np.maximum.accumulate(evidence[rising])
@@ -193,7 +194,7 @@ def _related(score: Floats, details: Details) -> Floats:
 def _order(
     pool: Pool, rows: Integers, score: Floats, details: Details, distinct: bool
 ) -> list[int]:
-    keys = (pool.turn[rows], pool.created_at[rows], details.importance, score)
+    keys = (pool.seq[rows], pool.worded_at(rows), details.importance, score)
     places = [place for place in np.lexsort(keys)[::-1].tolist() if place not in details.gone]
     if not distinct:
         return places

@@ -19,9 +19,14 @@ OTHER_NAME = 0.5  # of the similarity of a name to another, where some memory ha
 CHANCE, CHANCE_FROM_WORDS = 0.07, 30
 # A memory this many points behind the best has 1/e of its say in what the answer looks like.
 LEADERS_SCALE = 1.5
+# Notes stand alone, so among them being like the others says this much less than among turns.
+AGREEMENT_OF_NOTES = 0.5
 # A plain answer's cosine and its share of the query's terms add up to this. It keeps a lead, in
 # points, over the rules that have less than a part of its sum.
 PLAIN_ANSWER, ITS_LEAD, PART = 0.8, 1.0, 0.35
+# A memory that holds every term of the query, which is this share, counts as having at least this
+# cosine. Its vector knows nothing of its tags, and little of names and codes.
+WHOLE, ALL_TERMS = 0.99, 0.45
 RERANK = 0.5  # points for each unit of a cross-encoder's logit
 
 
@@ -68,6 +73,10 @@ def judge(chosen: Shortlist, details: Details, asked: Embedding | None) -> Judge
     cosines = vectors @ vectors.T
     np.fill_diagonal(cosines, 0)
     signals = chosen.signals
+    if asked and vectors.any():
+        # Unlike `meaning`, by the query's vector as the model gave it.
+        plain = np.maximum(vectors @ asked.vectors[0], ALL_TERMS * (chosen.coverage > WHOLE))
+        signals = signals | {"plain_meaning_of_a_note": (plain - plain.max()) * (1 - chosen.talk)}
     if closely := bool(asked and asked.words and any(details.tokens)):
         signals = signals | _signals(chosen, similar, cosines)
     worth = weights.of(tuple(signals), chosen.query.mode, closely=closely)
@@ -118,13 +127,14 @@ def _signals(chosen: Shortlist, similar: Floats, cosines: Floats) -> Signals:
     gained = chosen.trust * np.maximum(_in_neighbours(chosen, match) - match, 0)
     words = chosen.term_weights @ match
     say = np.exp((chosen.points - chosen.points.max()) / LEADERS_SCALE)
+    agreement = AGREEMENT_OF_NOTES + (1 - AGREEMENT_OF_NOTES) * chosen.talk.mean()
     return {
         "words": words,
         "words_of_a_note": words * (1 - chosen.talk),
         "borrowed_words": chosen.term_weights @ gained,
         # Small talk and boilerplate are close to everything.
-        "commonplace": cosines.mean(axis=1),
-        "like_the_best": cosines @ say / (say.sum() - say + 1e-3),
+        "commonplace": agreement * cosines.mean(axis=1),
+        "like_the_best": agreement * (cosines @ say) / (say.sum() - say + 1e-3),
     }
 
 

@@ -22,22 +22,25 @@ PAUSE_SECS = 6 * 3_600
 QUESTIONS_IN_NOTES, QUESTIONS_IN_TALK = 0.05, 0.15
 
 
-def neighbours(pool: Pool) -> Integers:
-    """`OFFSETS` by memories: the row of each neighbour, or -1 if it is not in the pool."""
-    groups = [pool.thread] if pool.namespace is None else [pool.thread, pool.namespace]
-    order = np.lexsort((pool.turn, *groups))
-    # Lay the memories out on one line, with threads too far apart to reach each other.
-    steps = np.minimum(_changes(pool.turn[order]), REACH + 1)
-    for group in groups:
-        steps[_changes(group[order]) != 0] = REACH + 1
-    paused = np.abs(_changes(pool.created_at[order])) > PAUSE_SECS
-    steps[paused & (pool.thread[order[1:]] == 0)] = REACH + 1
-    places = np.empty_like(order)
-    places[order[0]] = REACH
-    places[order[1:]] = np.maximum(steps, 1).cumsum() + REACH
-    line = np.full(places[order[-1]] + REACH + 1, -1)
-    line[places] = np.arange(len(places))
-    return line.take(places + OFFSETS[:, None])
+class Line:
+    """A pool's memories laid out in a row, with threads too far apart to reach each other."""
+
+    def __init__(self, pool: Pool) -> None:
+        order = np.lexsort((pool.turn, pool.thread, pool.namespace))
+        thread = pool.thread.take(order)
+        apart = (_changes(thread) != 0) | (_changes(pool.namespace.take(order)) != 0)
+        apart |= (thread[1:] == 0) & (np.abs(_changes(pool.created_at.take(order))) > PAUSE_SECS)
+        steps = np.minimum(np.maximum(_changes(pool.turn.take(order)), 1), REACH + 1)
+        steps[apart] = REACH + 1
+        self._places = np.full(len(order), REACH)
+        self._places[order[1:]] += steps.cumsum()
+        self._rows = np.full(self._places[order[-1]] + REACH + 1, -1)
+        self._rows[self._places] = np.arange(len(order))
+
+    def neighbours(self, rows: Integers | None = None, count: int = len(OFFSETS)) -> Integers:
+        """The first `count` of `OFFSETS` by `rows`: each neighbour's row, or -1 for none."""
+        places = self._places if rows is None else self._places.take(rows)
+        return self._rows.take(places + OFFSETS[:count, None])
 
 
 def of(values: Floats, rows: Integers) -> Floats:
@@ -56,7 +59,7 @@ def talk(pool: Pool) -> Floats:
     return np.where(loose, min(max(share, 0), 1), 1.0)
 
 
-def trust(pool: Pool, beside: Integers, match: Floats, talk: Floats) -> Floats:
+def trust(beside: Integers, match: Floats, talk: Floats) -> Floats:
     """From 0 to 1, how far each memory's neighbours speak for it.
 
     In a conversation they do. Notes may be unrelated or run on one subject, which shows in

@@ -14,19 +14,20 @@ from memories.ranking.inputs import Floats
 
 # What `explain` reports: for each name, its meaning in plain words and the signals that it adds up.
 GROUPS = {
-    "meaning": ("Close in meaning", "meaning", "meaning_of_a_note", "meaning_at_the_start"),
+    "meaning": (
+        "Close in meaning",
+        *("meaning", "meaning_of_a_note", "plain_meaning_of_a_note", "meaning_at_the_start"),
+    ),
     "keywords": ("Has the query's words", "keywords", "keywords_in_long_text", "foreign_words"),
     "words": ("Has words that mean the same", "words", "words_of_a_note"),
     "identifier": ("Has an exact code from the query", "identifier"),
     "neighbours": ("Nearby turns have the words", "borrowed_keywords", "borrowed_words"),
-    "reply": ("Answers, or is answered by, a matching turn", "question_before", "turn_after"),
-    "topic": ("Its conversation is on the topic", "thread_match", "early_in_thread", "note"),
     "author": ("By the author that the query names", "named_author", "by_the_user"),
     "speaker": ("The user's words, or the assistant's", "assistant", "asked_speaker", "own_words"),
+    "note": ("A note, and no turn of a conversation", "note"),
     "standing": ("An instruction or a preference", "standing", "rule"),
     "date": ("From the time that the query names", "in_period", "near_period", "date_alone"),
-    "answer_type": ("Has the kind of answer that is asked for", "answer_type"),
-    "substance": ("Says something, without going on", "short_turn", "long_turn", "asks"),
+    "answer_type": ("Has the kind of answer asked for", "answer_type", "answer_type_of_a_note"),
     "agreement": ("Like the best results, and not like everything", "like_the_best", "commonplace"),
     "rerank": ("The reranking model's opinion", "rerank"),
 }

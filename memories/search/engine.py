@@ -1,24 +1,29 @@
-"""One search from end to end: scope, candidates, a shortlist, its details, the ranking."""
+"""One search from end to end. It changes nothing.
 
-from collections.abc import Collection
-from dataclasses import dataclass, field, replace
+embed the query → read the search space → gather the pool → rank → read the winners
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, tzinfo
 from uuid import UUID
 
 import numpy as np
 
-from memories import db, ranking
+from memories import ranking
 from memories.access import Caller
 from memories.embedding import embedders, registry, reranker
 from memories.embedding.embedders import Embedder
 from memories.errors import EmbedderUnavailable
 from memories.filters import Filters
-from memories.index.postings import Numbers
-from memories.models import Memory, Profile
+from memories.models import Memory
 from memories.ranking import conflicts, first_pass, reranking
-from memories.ranking.inputs import Embedding, Integers, Vectors
-from memories.search import candidates, result_details, search_space
-from memories.search.search_space import Scope
+from memories.ranking.inputs import Embedding, Vectors
+from memories.search import cache, candidates, postgres_index, result_details, search_space
+from memories.search.cached_index import CachedIndex
+from memories.search.search_space import SearchSpace
+from memories.text.words import words_of
 from memories.vocabulary import SearchType
 
 
@@ -38,9 +43,11 @@ class Search:
     # In which the query's dates are read.
     timezone: tzinfo = UTC
     rerank: bool = False
+    # The fields of each memory that the caller will read, or None for all. It saves time.
+    only: tuple[str, ...] | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Hit:
     memory: Memory
     # The memory's content, or the part of it that fits a token budget.
@@ -51,6 +58,10 @@ class Hit:
     standing: bool = False
     # A later result that gives another value for the same thing.
     outdated_by: UUID | None = None
+    # If a guess that a fact has changed lifted it: the `earlier` and the `later` statement.
+    guess: dict[str, UUID] | None = None
+    # The plain cosine of its best passage with the query.
+    similarity: float | None = None
     # The unit vector of its best passage, if it has one.
     vector: Vectors | None = field(default=None, compare=False, repr=False)
 
@@ -58,52 +69,48 @@ class Hit:
 @dataclass(slots=True)
 class Found:
     hits: list[Hit]
-    profile: Profile
+    # The name of the profile that ranked them.
+    profile: str
     degraded: bool = False
     truncated: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Chosen:
-    """Results in order, before their memories are read. `seqs` names the rows of the pool."""
-
-    results: list[ranking.Ranked]
-    seqs: Numbers
-    judged: ranking.Judged | None = None
-
-
 def run(search: Search, *, by: Caller, now: datetime) -> Found:
-    """The best memories for a search. It changes nothing."""
+    """The best memories for a search."""
     by.readable(search.filters.namespace)
     embedder = embedders.get(search.model)
     query = ranking.Query.parse(search.query, now.astimezone(search.timezone))
     if search.search_type != SearchType.HYBRID:
         query = query.as_typed(search.query)
-    # A remote model can take seconds, for which no transaction should stay open.
-    asked = _embed(search, query, embedder) if embedder.config.url else None
-    with db.pipeline():
-        opening = search_space.Opening(
-            search.filters,
-            model=registry.id_of(embedder),
-            terms=query.terms,
-            as_of=search.as_of,
-            by=by,
-            now=now,
-        )
-        if not embedder.config.url:
-            asked = _embed(search, query, embedder)
-        within = opening.scope()
-        chosen = _choose(search, query, asked, within, now)
-        pending = result_details.ask_for_winners([chosen.seqs[each.row] for each in chosen.results])
-    by_seq = result_details.winners(pending)
-    rows = {result.row: int(chosen.seqs[result.row]) for result in chosen.results}
-    memories = {row: by_seq[seq] for row, seq in rows.items() if seq in by_seq}
-    chosen = replace(chosen, results=[each for each in chosen.results if each.row in memories])
-    # Only now, with the transaction over: the model may have yet to be downloaded.
-    reranked = _reranked(search, chosen, memories, within.profile) if search.rerank else chosen
-    final = reranked or replace(chosen, results=chosen.results[: max(search.limit, conflicts.NEW)])
-    degraded = reranked is None or (asked is None and search.search_type == SearchType.HYBRID)
-    return Found(_hits(final, memories)[: search.limit], within.profile, degraded)
+    asked = _embed(search, query, embedder)
+    model = registry.id_of(embedder)
+    space = search_space.read(search.filters, model=model, as_of=search.as_of, by=by, now=now)
+
+    found = Found([], space.profile, asked is None and search.search_type == SearchType.HYBRID)
+    if not space.namespaces:
+        return found
+    # While a new model fills in, keywords find the memories that it hasn't reached.
+    if search.search_type == SearchType.HYBRID or (asked and space.filling):
+        found.hits, reranker_failed = _hybrid(search, query, asked, space, now)
+        found.degraded |= reranker_failed
+    else:
+        found.hits = _by_one_score(search, query, asked, space, now)
+    return found
+
+
+def closest(
+    memory: Memory, vector: Vectors, *, count: int, at_least: float, now: datetime
+) -> list[tuple[Memory, float]]:
+    """Other live memories of this one's namespace, by a vector of the default model."""
+    filters, model = Filters(namespace=[memory.namespace]), registry.id_of(embedders.get())
+    space = search_space.read(filters, model=model, by=Caller.operator("search"), now=now)
+    if not space.namespaces:
+        return []
+    with _index(space, (), thorough=False) as index:
+        cosines = index.by_meaning(vector, 2 * (count + 1))
+    close = [seq for seq, cosine in cosines.items() if cosine >= at_least and seq != memory.seq]
+    found = result_details.winners(close[:count])
+    return [(found[seq], cosines[seq]) for seq in close if seq in found]
 
 
 def _embed(search: Search, query: ranking.Query, embedder: Embedder) -> Embedding | None:
@@ -117,102 +124,112 @@ def _embed(search: Search, query: ranking.Query, embedder: Embedder) -> Embeddin
         return None
 
 
-def _choose(
-    search: Search, query: ranking.Query, asked: Embedding | None, within: Scope, now: datetime
-) -> Chosen:
-    nothing = Chosen([], np.zeros(0, np.int64))
-    if not within.entries:
-        return nothing
-    # While a new model fills in, keywords find the memories that it hasn't reached.
-    by_meaning = search.search_type == SearchType.SEMANTIC and not within.filling
-    hybrid = not by_meaning and search.search_type != SearchType.KEYWORD
-    vector = None if asked is None else asked.vectors[0]
-    judgments = result_details.judgments(within, vector) if hybrid and vector is not None else {}
-    if hybrid and asked:
-        vector = query.aim(asked, within.postings.holders, within.entries)
+@contextmanager
+def _index(space: SearchSpace, terms: Sequence[str], **options: bool) -> Iterator[candidates.Index]:
+    if parts := cache.parts_of(space):
+        yield CachedIndex(parts, space, terms)
+    else:
+        with postgres_index.opened(space, terms, **options) as index:
+            yield index
+
+
+def _hybrid(
+    search: Search, query: ranking.Query, asked: Embedding | None, space: SearchSpace, now: datetime
+) -> tuple[list[Hit], bool]:
+    """The hits, and whether they had to do without the reranker that was asked for."""
+    judgments = result_details.judgments(space, asked.vectors[0]) if asked else {}
     also = search.related.union(judgments)
-    seqs, pool = candidates.gather(within, query, vector, limit=search.limit, also=also)
-    if not len(seqs):
-        return nothing
-    include = _rows_of(seqs, also)
-
-    if not hybrid:
-        scores = ranking.semantic_scores(pool) if by_meaning else ranking.keyword_scores(pool)
-        best = np.argsort(scores, kind="stable")[::-1][
-            : max(first_pass.SHORTLIST, 2 * search.limit)
-        ]
-        rows = np.union1d(best[scores[best] > 0], np.array(include, np.intp))
-        details = result_details.details(
-            within, _passages(seqs, pool, rows), {}, search.related, now
-        )
-        return Chosen(
-            ranking.rank_by_one_score(pool, rows, scores, details, limit=search.limit), seqs
-        )
-
-    shortlist = ranking.shortlist(query, pool, limit=search.limit, include=include)
+    with _index(space, query.terms, words_alone=asked is None) as index:
+        vector = query.aim(asked, index.holders, space.entries) if asked else None
+        gathered = candidates.gather(index, space, query, vector, limit=search.limit, also=also)
+    if gathered is None:
+        return [], False
+    pool = gathered.pool
+    shortlist = ranking.shortlist(query, pool, limit=search.limit, include=pool.rows_of(also))
     if not len(shortlist.rows):
-        return nothing
-    passages = _passages(seqs, pool, shortlist.rows)
-    details = result_details.details(within, passages, judgments, search.related, now)
+        return [], False
+    details = result_details.details(
+        space, gathered, shortlist.rows, judgments, search.related, now
+    )
     judged = ranking.judge(shortlist, details, asked)
-    return Chosen(_rank(search, judged, within.profile), seqs, judged)
+
+    def rank(judged: ranking.Judged) -> list[ranking.Ranked]:
+        return ranking.rank(
+            judged,
+            # More than are asked for, as the steps that read their text may yet lift one.
+            limit=max(search.limit, reranker.DEPTH if search.rerank else conflicts.NEW),
+            weight=space.importance_weight,
+            distinct=search.distinct,
+            explain=search.explain,
+        )
+
+    results, memories = _with_memories(rank(judged), pool, search)
+    texts = [words_of(memories[result.row].content) for result in results]
+    reranker_failed = False
+    if search.rerank and results:
+        read = texts[: reranker.DEPTH]
+        if (opinions := reranker.opinions(query.question, read)) is not None:
+            results = reranking.rescored(judged, results, read, opinions, rank)
+        else:
+            reranker_failed, most = True, max(search.limit, conflicts.NEW)
+            results, texts = results[:most], texts[:most]
+    results = ranking.resolve(judged, results, texts)[: search.limit]
+    return _hits(results, memories, details, asked), reranker_failed
 
 
-def _rank(search: Search, judged: ranking.Judged, profile: Profile) -> list[ranking.Ranked]:
-    relevance, salience = profile.relevance.mean, profile.salience.mean
-    return ranking.rank(
-        judged,
-        # More than are asked for, as the steps that read their text may yet lift one.
-        limit=max(search.limit, reranker.DEPTH if search.rerank else conflicts.NEW),
-        weight=ranking.importance_weight(relevance=relevance, salience=salience),
-        distinct=search.distinct,
-        explain=search.explain,
-    )
+def _by_one_score(
+    search: Search, query: ranking.Query, asked: Embedding | None, space: SearchSpace, now: datetime
+) -> list[Hit]:
+    """By cosine alone or, without `asked`, by BM25 alone."""
+    vector, also = asked.vectors[0] if asked else None, search.related
+    with _index(space, query.terms, words_alone=asked is None) as index:
+        gathered = candidates.gather(index, space, query, vector, limit=search.limit, also=also)
+    if gathered is None:
+        return []
+    pool = gathered.pool
+    scores = ranking.semantic_scores(pool) if asked else ranking.keyword_scores(pool)
+    best = np.lexsort((pool.seq, scores))[::-1][: max(first_pass.SHORTLIST, 2 * search.limit)]
+    rows = np.union1d(best[scores[best] > 0], pool.rows_of(also))
+    details = result_details.details(space, gathered, rows, {}, also, now)
+    ranked = ranking.rank_by_one_score(pool, rows, scores, details, limit=search.limit)
+    results, memories = _with_memories(ranked, pool, search)
+    return _hits(results, memories, details, asked)
 
 
-def _reranked(
-    search: Search, chosen: Chosen, memories: dict[int, Memory], profile: Profile
-) -> Chosen | None:
-    """With new scores, which `_hits` sorts by. None if the search has to do without them."""
-    if not chosen.judged or not chosen.results:
-        return chosen
-    texts = [memories[result.row].content for result in chosen.results[: reranker.DEPTH]]
-    opinions = reranker.opinions(chosen.judged.chosen.query.question, texts)
-    if opinions is None:
-        return None
-    results = reranking.rescored(
-        chosen.judged, chosen.results, texts, opinions, lambda each: _rank(search, each, profile)
-    )
-    return replace(chosen, results=results)
+def _with_memories(
+    results: list[ranking.Ranked], pool: ranking.Pool, search: Search
+) -> tuple[list[ranking.Ranked], dict[int, Memory]]:
+    """The results whose memory is still there, and those memories by their row in the pool."""
+    rows = [result.row for result in results]
+    seqs = pool.seq[rows].tolist()
+    by_seq = result_details.winners(seqs, search.only)
+    memories = {row: by_seq[seq] for row, seq in zip(rows, seqs, strict=True) if seq in by_seq}
+    return [result for result in results if result.row in memories], memories
 
 
-def _hits(chosen: Chosen, memories: dict[int, Memory]) -> list[Hit]:
-    """With rivals put in order, which takes their text. `memories` are by row."""
-    results, judged = chosen.results, chosen.judged
-    if judged:
-        results = ranking.resolve(judged, results, [memories[each.row].content for each in results])
-    return [
-        Hit(
-            memory=memories[result.row],
-            content=memories[result.row].content,
+def _hits(
+    results: list[ranking.Ranked],
+    memories: dict[int, Memory],
+    details: ranking.Details,
+    asked: Embedding | None,
+) -> list[Hit]:
+    # By place in the shortlist. A memory that has no vector yet has zeros for one.
+    vectors = details.vectors if asked and details.vectors is not None else np.zeros((0, 0))
+    cosines = (vectors @ asked.vectors[0]).tolist() if asked and vectors.size else []
+    hits = []
+    for result in results:
+        memory, cosine = memories[result.row], cosines[result.place] if cosines else 0
+        guess = [memories[row].id for row in result.guess or ()]
+        hit = Hit(
+            memory=memory,
+            content=memory.content,
             score=result.score,
             explain=result.explain,
             standing=result.standing,
             outdated_by=None if result.outdated_by is None else memories[result.outdated_by].id,
-            vector=_vector(judged, result.place),
+            guess={"earlier": guess[0], "later": guess[1]} if guess else None,
+            similarity=cosine or None,
+            vector=vectors[result.place] if cosine else None,
         )
-        for result in results
-    ]
-
-
-def _vector(judged: ranking.Judged | None, place: int) -> Vectors | None:
-    vectors = judged.details.vectors if judged else None
-    return vectors[place] if vectors is not None and vectors[place].any() else None
-
-
-def _rows_of(seqs: Numbers, wanted: Collection[int]) -> list[int]:
-    return candidates.places_of(seqs, np.fromiter(wanted, np.int64))[0].tolist() if wanted else []
-
-
-def _passages(seqs: Numbers, pool: ranking.Pool, rows: Integers) -> dict[int, int]:
-    return dict(zip(seqs[rows].tolist(), pool.passage[rows].tolist(), strict=True))
+        hits.append(hit)
+    return hits

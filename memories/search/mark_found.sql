@@ -12,5 +12,5 @@ WHERE seq = ANY (ARRAY(
           AND state <> 'archived'
         FOR NO KEY UPDATE {waiting}
     ))
-  AND (SELECT set_config('synchronous_commit', %(durability)s, true)) IS NOT NULL
+  AND {ready}
 RETURNING seq, health

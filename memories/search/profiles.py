@@ -12,29 +12,21 @@ from memories import db
 from memories.access import Caller
 from memories.changes.change import retried
 from memories.errors import Conflict, NotFound
-from memories.models import Binding, Feedback, LastRecall, MemoryPosterior, Profile
+from memories.models import (
+    Binding,
+    Feedback,
+    LastRecall,
+    Memory,
+    MemoryPosterior,
+    Namespace,
+    NamespacePosterior,
+    Profile,
+)
 from memories.rules.posteriors import Lesson
-from memories.vocabulary import MEMORY_PRIOR, Role
+from memories.vocabulary import Role
 
 GLOBAL = "global"
 TALLIES = 16
-COLUMNS = [field.attname for field in Profile._meta.concrete_fields]
-
-
-def choice(actor: str, namespace: str, instead: str | None = None) -> dict[str, str | None]:
-    """The parameters of `resolve_profile.sql`."""
-    configured = instead or settings.REMEM_RECALL_PROFILE
-    return {"configured": configured, "actor": actor, "namespace": namespace, "global": GLOBAL}
-
-
-def chosen(row: Any) -> Profile:
-    """The profile in that statement's answer. Where there is none, the global one is made."""
-    return Profile(*row) if row and row[0] else Profile.objects.get_or_create(name=GLOBAL)[0]
-
-
-def resolve(actor: str, namespace: str) -> Profile:
-    """The configured profile, or else the one bound to the two, or else the global one."""
-    return chosen(next(iter(db.rows(db.sql("resolve_profile"), choice(actor, namespace))), ()))
 
 
 def for_feedback(namespace: str, by: Caller) -> Profile:
@@ -49,50 +41,43 @@ def for_feedback(namespace: str, by: Caller) -> Profile:
         Value(GLOBAL),
     ]
     rank = Case(*(When(name=name, then=place) for place, name in enumerate(names)))
-    return Profile.objects.filter(name__in=names).order_by(rank).first() or chosen(())
+    found = Profile.objects.filter(name__in=names).order_by(rank).first()
+    return found or Profile.objects.get_or_create(name=GLOBAL)[0]
 
 
-def learn(
-    profile: Profile,
-    lesson: Lesson,
-    memory_id: UUID | None,
-    *,
-    actor: str = "",
-    recalled: Iterable[str] = (),
-) -> None:
-    """Add a lesson in one statement, so that concurrent ones all count.
+def learn(name: str, lesson: Lesson, memory: Memory) -> None:
+    """Add what a mark teaches. Call it within a change of the memory's namespace."""
+    namespace = Namespace.objects.get(name=memory.namespace)
+    NamespacePosterior.objects.get_or_create(profile_id=name, namespace=namespace)
+    _add_to_sums(name, lesson, memory.namespace, sign=1)
+    # After the profile's row, as a recall locks the two in that order.
+    new = MemoryPosterior(profile_id=name, memory=memory)
+    MemoryPosterior.objects.bulk_create([new], ignore_conflicts=True)
+    _add_to_memories(name, lesson, [memory.id], sign=1)
 
-    For a recall, name its `actor` and the namespaces that it has `recalled` memories of.
-    """
-    params: dict[str, Any] = {
-        "actor": actor,
-        "namespaces": list(set(recalled)),
-        "profile": profile.name,
-        # Every recall on every node would queue for the one row.
-        "tally": bool(actor) and profile.name == GLOBAL,
-        "slots": TALLIES,
-        "events": lesson.events,
-        "memory": memory_id,
-        "recalls": lesson.recalls,
-        "prior_alpha": MEMORY_PRIOR.alpha,
-        "prior_beta": MEMORY_PRIOR.beta,
-        "durability": db.durability(),
+
+def unlearn(name: str, lesson: Lesson, namespace: str, memory_ids: Iterable[UUID]) -> None:
+    """Take back what a mark in this namespace taught a profile, also about these memories."""
+    _add_to_sums(name, lesson, namespace, sign=-1)
+    _add_to_memories(name, lesson, memory_ids, sign=-1)
+
+
+def _add_to_sums(name: str, lesson: Lesson, namespace: str, *, sign: int) -> None:
+    sums = {
+        f"{posterior}_{part}": F(f"{posterior}_{part}") + sign * amount
+        for posterior in ("relevance", "salience")
+        for part, amount in getattr(lesson, posterior)._asdict().items()
     }
-    for name in ("relevance", "salience", "temporal", "memory"):
-        params[f"{name}_alpha"], params[f"{name}_beta"] = getattr(lesson, name)
-    db.execute(db.sql("learn"), params)
+    events = F("total_events") + sign * lesson.events
+    Profile.objects.filter(name=name).update(total_events=events, **sums)
+    NamespacePosterior.objects.filter(profile=name, namespace__name=namespace).update(**sums)
 
 
-def unlearn(name: str, lesson: Lesson, memory_ids: Iterable[UUID]) -> None:
-    """Take back what a signal taught a profile, also about these memories."""
-    less = {"total_events": F("total_events") - lesson.events}
-    for posterior in ("relevance", "salience"):
-        for part, amount in getattr(lesson, posterior)._asdict().items():
-            less[f"{posterior}_{part}"] = F(f"{posterior}_{part}") - amount
-    Profile.objects.filter(name=name).update(**less)
+def _add_to_memories(name: str, lesson: Lesson, memory_ids: Iterable[UUID], *, sign: int) -> None:
     for memory_id in memory_ids:
         MemoryPosterior.objects.filter(profile=name, memory=memory_id).update(
-            alpha=F("alpha") - lesson.memory.alpha, beta=F("beta") - lesson.memory.beta
+            alpha=F("alpha") + sign * lesson.memory.alpha,
+            beta=F("beta") + sign * lesson.memory.beta,
         )
 
 
@@ -134,7 +119,7 @@ def rename(name: str, new_name: str, *, by: Caller) -> Profile:
         with transaction.atomic():
             _lock_to_remove(name, by)
             Profile.objects.filter(name=name).update(name=new_name)
-            for model in (Binding, LastRecall, MemoryPosterior, Feedback):
+            for model in (Binding, LastRecall, MemoryPosterior, NamespacePosterior, Feedback):
                 model.objects.filter(profile=name).update(profile=new_name)
     except IntegrityError:
         raise Conflict(f"name: the profile '{new_name}' already exists.") from None

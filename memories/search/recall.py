@@ -12,12 +12,15 @@ from django.dispatch import Signal
 from memories.access import Caller
 from memories.embedding import tokens
 from memories.filters import Filters
+from memories.models import Recall
 from memories.reading import graph, replicas
 from memories.rules import posteriors
-from memories.search import budget, engine, profiles, turns, use
+from memories.search import budget, engine, records, turns, use
 from memories.search.engine import Found, Search
 
 MOST_RELATED = 200
+# What the bookkeeping of a recall reads of a memory.
+NOTED_FIELDS = ("namespace", "updated_at", "found_on")
 # With less of `max_tokens` left than this, no memory is cut to fit it.
 SHORTEST_PASSAGE = budget.SHORTEST_CUT
 
@@ -37,6 +40,7 @@ class Options(TypedDict, total=False):
     explain: bool
     timezone: tzinfo | None
     rerank: bool | None
+    only: tuple[str, ...] | None
 
 
 def search(
@@ -90,6 +94,7 @@ def preview(
     explain: bool = False,
     timezone: tzinfo | None = None,
     rerank: bool | None = None,
+    only: tuple[str, ...] | None = None,
     by: Caller,
     now: datetime,
 ) -> Found:
@@ -104,6 +109,7 @@ def preview(
         explain=explain,
         timezone=timezone or settings.REMEM_TIMEZONE,
         rerank=settings.REMEM_RERANK if rerank is None else rerank,
+        only=only and (*only, *NOTED_FIELDS),
     )
     found = _run(wanted, by, now)
     found.hits = [hit for hit in found.hits if hit.score >= min_score]
@@ -112,15 +118,15 @@ def preview(
 
 
 def recall(query: str, *, by: Caller, now: datetime, **options: Unpack[Options]) -> Found:
-    """`preview`, after which the results count as found and the profile learns."""
+    """`preview`, which then goes on record, counts as finding, and teaches the profile."""
     started = perf_counter_ns()
     found = preview(query, **options, by=by, now=now)
     microseconds = (perf_counter_ns() - started) // 1_000
     memories = [hit.memory for hit in found.hits]
-    use.mark_found(memories, now)
+    scored = [(hit.memory, hit.score) for hit in found.hits]
+    record = records.new(Recall.Kind.RECALL, scored, options["filters"], by=by, now=now)
     lesson = posteriors.from_recall(had_results=bool(memories), microseconds=microseconds)
-    best, served = memories[0].id if memories else None, (m.namespace for m in memories)
-    profiles.learn(found.profile, lesson, best, actor=by.actor, recalled=served)
+    use.note_recall(record, memories, taught=(found.profile, lesson))
     recalled.send(None, hit=bool(memories))
     return found
 

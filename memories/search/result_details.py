@@ -4,87 +4,141 @@ import json
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 from django.db import DEFAULT_DB_ALIAS
+from django.db.models.base import ModelState
 from pgvector import HalfVector
 
 from memories import db
 from memories.models import Memory
 from memories.ranking import Details
-from memories.ranking.inputs import Vectors
+from memories.ranking.inputs import Integers, Vectors
 from memories.ranking.score import REWORDING
 from memories.rules import decay
-from memories.search.search_space import Scope
+from memories.search.candidates import Candidates
+from memories.search.search_space import SearchSpace
 
 # A query learns from this many of a namespace's judged questions.
 LATEST_QUESTIONS = 2_000
 
 Judgments = Mapping[int, Sequence[tuple[float, float]]]
 
-COLUMNS = [field.attname for field in Memory._meta.concrete_fields if field.name != "message"]
-WINNERS = (
-    f"SELECT {', '.join(COLUMNS).replace('properties', 'properties::text')} FROM remem_memory"
-    " WHERE seq = ANY (%(seqs)s::bigint[]) AND state <> 'archived'"
-)
+
+class Detail(NamedTuple):
+    """A memory's word vectors, and what its importance follows from.
+
+    The cache keeps it until the memory changes. The daily decay is no such change, as it moves
+    `importance` and `decayed_until` along the same curve.
+    """
+
+    tokens: bytes
+    state: str
+    tier: str
+    pinned: bool
+    importance: float
+    decay_factor: float
+    decayed_until: datetime
+    flashbulb_until: datetime | None
 
 
-def judgments(scope: Scope, vector: Vectors) -> Judgments:
+DETAILS = f"""
+    SELECT seq, coalesce((
+        SELECT data FROM remem_token_vectors WHERE seq = memory.seq AND model = %(model)s
+    ), ''), {", ".join(Detail._fields[1:])}
+    FROM remem_memory AS memory WHERE seq = ANY (%(seqs)s::bigint[]) AND state <> 'archived'
+"""
+ALL_FIELDS = tuple(field.attname for field in Memory._meta.concrete_fields)
+
+
+def judgments(space: SearchSpace, vector: Vectors) -> Judgments:
     """By `seq`: the cosine of each close question that a memory was judged for, and the verdict."""
-    if not scope.has_questions:
+    if not space.has_questions:
         return {}
     params = {
-        "names": scope.names,
-        "model": scope.model,
+        "names": space.names,
+        "model": space.model,
         "vector": HalfVector(vector),
         "close": REWORDING,
         "latest": LATEST_QUESTIONS,
     }
     found = defaultdict(list)
-    for seq, cosine, weight in db.rows(db.sql("judgments"), params):
-        found[seq].append((cosine, weight))
+    with db.using_indexes():
+        for seq, cosine, weight in db.rows(db.sql("judgments"), params):
+            found[seq].append((cosine, weight))
     return found
 
 
 def details(
-    scope: Scope,
-    passages: Mapping[int, int],
+    space: SearchSpace,
+    candidates: Candidates,
+    rows: Integers,
     judged: Judgments,
     related: Collection[int],
     now: datetime,
 ) -> Details:
-    """`passages` has the number of each shortlisted memory's best passage, by `seq`."""
-    seqs = list(passages)
-    params = {
-        "seqs": db.array(seqs),
-        "numbers": db.array(passages.values()),
-        "model": scope.model,
-        "profile": scope.profile.name,
-    }
-    found = {row.seq: row for row in db.send(db.sql("finalists"), params, named=True).rows()}
-    rows = [found.get(seq) for seq in seqs]
-    present = [(place, row) for place, row in enumerate(rows) if row]
-    bound_to = scope.bound_to if len(scope.names) > 1 else None
+    """For the shortlisted `rows` of the pool."""
+    seqs = candidates.pool.seq.take(rows).tolist()
+    places = {seq: place for place, seq in enumerate(seqs)}
+    found = _details(
+        space, [candidates.parts[n].details for n in candidates.part[rows].tolist()], seqs
+    )
+    feedback = _feedback(space, seqs)
+    elsewhere = []
+    if space.bound_to is not None and len(space.names) > 1:
+        elsewhere = np.flatnonzero(candidates.pool.namespace.take(rows) != space.bound_to).tolist()
     return Details(
-        importance=np.array([decay.importance_at(row, now) if row else 0 for row in rows]),
-        tokens=[row.tokens if row else b"" for row in rows],
-        vectors=db.matrix([row and row.vector for row in rows]),
-        posteriors={place: row.posterior for place, row in present if row.posterior},
-        disputed=[place for place, row in present if row.disputed],
-        elsewhere=[place for place, row in present if bound_to not in (None, row.namespace)],
-        judgements={place: judged[seq] for place, seq in enumerate(seqs) if seq in judged},
-        related=[place for place, seq in enumerate(seqs) if seq in related],
-        gone=[place for place, row in enumerate(rows) if row is None],
+        importance=np.array([decay.importance_at(each, now) if each else 0 for each in found]),
+        tokens=[each.tokens if each else b"" for each in found],
+        vectors=candidates.vectors(rows),
+        posteriors={places[seq]: (alpha, beta) for seq, alpha, beta, _ in feedback},
+        disputed=[places[seq] for seq, _, _, is_disputed in feedback if is_disputed],
+        elsewhere=elsewhere,
+        judgements={places[seq]: judged[seq] for seq in judged if seq in places},
+        related=[places[seq] for seq in related if seq in places],
+        gone=[place for place, each in enumerate(found) if each is None],
     )
 
 
-def ask_for_winners(seqs: Sequence[int]) -> db.Pending:
-    return db.send(WINNERS, {"seqs": db.array(seqs)})
+def _details(space: SearchSpace, caches: list[dict[int, Any]], seqs: list[int]) -> list[Any]:
+    """Each memory's `Detail` from its cache or else from Postgres. None for one that is gone."""
+    found = dict(zip(seqs, map(dict.get, caches, seqs), strict=True))
+    missing = {seq: known for seq, known in zip(seqs, caches, strict=True) if not found[seq]}
+    if missing:
+        for seq, *values in db.rows(DETAILS, {"seqs": db.array(missing), "model": space.model}):
+            found[seq] = missing[seq][seq] = Detail(*values)
+    return list(found.values())
 
 
-def winners(pending: db.Pending) -> dict[int, Memory]:
-    """Whole memories by `seq`, less any that were archived meanwhile."""
-    memories = [Memory.from_db(DEFAULT_DB_ALIAS, COLUMNS, row) for row in pending.rows()]
-    for memory in memories:
-        memory.properties = json.loads(memory.properties)
-    return {memory.seq: memory for memory in memories}
+def _feedback(space: SearchSpace, seqs: list[int]) -> list[Any]:
+    params = {"seqs": db.array(seqs), "profile": space.profile}
+    return db.rows(db.sql("shortlist_feedback"), params) if space.has_feedback else []
+
+
+def winners(seqs: Sequence[int], only: tuple[str, ...] | None = None) -> dict[int, Memory]:
+    """Memories by `seq`, less any that were archived meanwhile. Text is never cached.
+
+    As with the ORM's `only`, any other field costs a query when it is read.
+    """
+    names, statement = _winners_sql(only or ALL_FIELDS)
+    found = {}
+    for row in db.rows(statement, {"seqs": db.array(seqs)}) if seqs else ():
+        # As unpickling does. `Memory.from_db` would take longer than Postgres.
+        memory = Memory.__new__(Memory)
+        vars(memory).update(zip(names, row, strict=True), _state=ModelState())
+        memory._state.adding, memory._state.db = False, DEFAULT_DB_ALIAS
+        if "properties" in names:
+            memory.properties = json.loads(memory.properties)
+        found[memory.seq] = memory
+    return found
+
+
+@cache
+def _winners_sql(fields: tuple[str, ...]) -> tuple[tuple[str, ...], str]:
+    names = tuple(dict.fromkeys(("id", "seq", "content", *fields)))
+    return names, (
+        f"SELECT {', '.join(names).replace('properties', 'properties::text')} FROM remem_memory"
+        " WHERE seq = ANY (%(seqs)s::bigint[]) AND state <> 'archived'"
+    )

@@ -1,152 +1,134 @@
 """The memories that one search may return: granted, filtered, and true at its time."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cache
-from typing import Any
+from typing import NamedTuple
 
-from django.db import connection
+import numpy as np
+from django.conf import settings
+from django.contrib.postgres.aggregates import ArrayAgg
 from django.db.models import Q
 
-from memories import db
+from memories import db, ranking
 from memories.access import Caller, is_pattern
 from memories.filters import Filters
-from memories.index import postings
 from memories.index.entries import TERMS_PER_PASSAGE
-from memories.index.postings import Postings
-from memories.models import Memory, MemoryQuerySet, Namespace, Profile
+from memories.models import Memory, MemoryQuerySet, Namespace
 from memories.models.memory import LAPSED_SQL, live
-from memories.search import profiles
-from memories.vocabulary import State
+from memories.ranking.inputs import Integers, Mask
+from memories.search.columns import Columns
+from memories.search.profiles import GLOBAL
+from memories.vocabulary import RELEVANCE_PRIOR, SALIENCE_PRIOR, Beta, State
 
-# Up to this many passages, a search scores every one.
+# A search of up to this many passages scores every one. A larger one chooses candidates first.
 SMALL = 4_000
-# Scanning this many passages takes as long as a search of an HNSW index that holds no others.
-SCAN_AS_FAST = 6_000
-# How many neighbours an HNSW search keeps in view. At 100,000, 40 finds 94% of the exact top ten.
-HNSW_BREADTH = 72
+
+
+class NamespaceState(NamedTuple):
+    id: int
+    stamp: int
+    entries: int
+    terms: int
+
+    @property
+    def size(self) -> int:
+        """About how many passages it has."""
+        return max(self.entries, self.terms // TERMS_PER_PASSAGE)
 
 
 @dataclass(frozen=True, slots=True)
-class Scope:
+class SearchSpace:
     names: list[str]
-    ids: list[int]
-    # The one of them that the caller's connection is bound to, if any.
-    bound_to: str | None
-    # For BM25, over the whole of these namespaces.
-    entries: int
-    terms: int
-    # About how many passages they have.
-    size: int
-    model: int
-    # Whether the model lacks vectors for some memories, and whether to search its HNSW index.
-    filling: bool
-    has_hnsw: bool
-    lapsed: list[int]
-    # With filters or `as_of`, the memories that pass. Otherwise all current ones do.
+    # Those of the named namespaces that hold something.
+    namespaces: list[NamespaceState]
+    # The id of the one that the caller's connection is bound to, or 0 if that is empty. None if
+    # the caller isn't bound to one of them.
+    bound_to: int | None
+    # With filters or `as_of`, the memories that pass. Otherwise all pass that are current and
+    # whose `seq` isn't in `lapsed`.
     filtered: MemoryQuerySet | None
+    lapsed: list[int]
+    model: int
+    # Whether the model lacks vectors for some memories.
+    filling: bool
+    # Whether any of its memories has had feedback, and whether any came with a query.
+    has_feedback: bool
     has_questions: bool
-    profile: Profile
-    is_small: bool
-    # Read along with the rest: the postings of the query's terms and, if the scope is small and
-    # unfiltered, its packed entries.
-    postings: Postings
-    packed: bytes | None
+    profile: str
+    importance_weight: float
+
+    @property
+    def ids(self) -> list[int]:
+        return [namespace.id for namespace in self.namespaces]
+
+    @property
+    def size(self) -> int:
+        return sum(namespace.size for namespace in self.namespaces)
+
+    @property
+    def entries(self) -> int:
+        return sum(namespace.entries for namespace in self.namespaces)
 
     @property
     def mean_length(self) -> float:
-        return max(self.terms / max(self.entries, 1), 1.0)
+        return max(sum(namespace.terms for namespace in self.namespaces) / self.entries, 1.0)
 
-    def few_that_pass(self) -> list[int] | None:
-        """Every memory that passes the filters, unless there are too many to score them all."""
+    def passing(self, among: Sequence[int] | None = None) -> Integers | None:
+        """The `seq` of each memory that passes the filters, or None if there are no filters."""
         if self.filtered is None:
             return None
-        seqs = list(self.filtered.values_list("seq", flat=True)[: SMALL + 1])
-        return seqs if len(seqs) <= SMALL else None
+        memories = self.filtered if among is None else self.filtered.filter(seq__in=among)
+        return np.array(memories.aggregate(seqs=ArrayAgg("seq"))["seqs"] or (), np.int64)
 
-    def passing(self, seqs: Sequence[int]) -> set[int]:
-        """Those that pass, of memories that lie in these namespaces."""
-        if self.filtered is not None:
-            return set(self.filtered.filter(seq__in=seqs).values_list("seq", flat=True))
-        current = db.rows(
-            "SELECT array_agg(seq) FROM remem_entry"
-            " WHERE seq = ANY (%(seqs)s::bigint[]) AND current",
-            {"seqs": db.array(seqs)},
-        )
-        return set(current[0][0] or ()).difference(self.lapsed)
-
-    def condition(self, row: str) -> str:
-        """SQL for whether an entry or passage called `row` passes. It needs `params`."""
-        if self.filtered is None:
-            return f"{row}.current AND {row}.seq NOT IN (SELECT unnest(%(lapsed)s::bigint[]))"
-        statement = connection.ops.compose_sql(  # type: ignore[attr-defined]
-            *self.filtered.values("seq").query.sql_with_params()
-        ).replace("%", "%%")
-        # OFFSET keeps this a check on each row, so that an index can deliver them in order.
-        return f"EXISTS (SELECT FROM ({statement}) AS passes WHERE seq = {row}.seq OFFSET 0)"
-
-    def params(self) -> dict[str, Any]:
-        return {"ids": db.array(self.ids), "lapsed": db.array(self.lapsed), "model": self.model}
+    def passes(self, columns: Columns, passing: Integers | None) -> Mask:
+        """For each row, whether the search may return it, given the answer of `passing`."""
+        if passing is None:
+            passes = columns.records["current"] & columns.kept
+            if self.lapsed:
+                passes[columns.rows_of(self.lapsed)] = False
+            return passes
+        passes = np.zeros(len(columns), np.bool_)
+        passes[columns.rows_of(passing)] = True
+        return passes & columns.kept
 
 
-class Opening:
-    """A scope that Postgres is reading, so that the query can be embedded meanwhile.
-
-    Make it first within a `db.pipeline`: the search statements after it rely on its planner
-    settings. Without `terms`, nothing is read for ranking.
-    """
-
-    def __init__(
-        self,
-        filters: Filters,
-        *,
-        model: int,
-        terms: Sequence[str] | None = None,
-        as_of: datetime | None = None,
-        by: Caller,
-        now: datetime,
-    ) -> None:
-        self.names, self.model = names_of(filters, by), model
-        self.terms = terms or ()
-        self.bound_to = by.scope if by.scope in self.names else None
-        self.filtered = filtered_by(filters, self.names, as_of, now)
-        named = [name for name in filters.namespace if not is_pattern(name)]
-        params = {
-            **profiles.choice(by.actor, named[0] if named else by.profile_namespace, by.profile),
-            **postings.params(terms or ()),
-            "names": self.names,
-            "model": model,
-            "now": now,
-            "small": SMALL,
-            "scan_as_fast": SCAN_AS_FAST,
-            "terms_per_passage": TERMS_PER_PASSAGE,
-            "with_entries": terms is not None and self.filtered is None,
-        }
-        db.execute(db.sql("search_settings"), {"breadth": str(HNSW_BREADTH)})
-        self._pending = db.send(_statement(), params, named=True)
-
-    def scope(self) -> Scope:
-        row = self._pending.one()
-        return Scope(
-            names=self.names,
-            ids=row.ids,
-            bound_to=self.bound_to,
-            entries=row.entries,
-            terms=row.terms,
-            size=int(row.size),
-            model=self.model,
-            filling=row.filling,
-            has_hnsw=row.has_hnsw,
-            lapsed=row.lapsed,
-            filtered=self.filtered,
-            has_questions=row.has_questions,
-            profile=profiles.chosen([getattr(row, name) for name in profiles.COLUMNS]),
-            is_small=row.is_small,
-            postings=Postings.of(row, self.terms),
-            packed=row.packed,
-        )
+def read(
+    filters: Filters, *, model: int, as_of: datetime | None = None, by: Caller, now: datetime
+) -> SearchSpace:
+    names = names_of(filters, by)
+    named = [name for name in filters.namespace if not is_pattern(name)]
+    params = {
+        "names": names,
+        "bound_to": by.scope,
+        # Only feedback on this one namespace moves the weight of importance, so that no tenant
+        # moves another's scores, even through a namespace that they share.
+        "first": named[0] if named and by.user_id is None else by.home,
+        "configured": by.profile or settings.REMEM_RECALL_PROFILE,
+        "actor": by.actor,
+        "binding": named[0] if named else by.profile_namespace,
+        "global": GLOBAL,
+        "model": model,
+        "now": now,
+    }
+    [row] = db.rows(db.sql("search_space", lapsed=LAPSED_SQL), params)
+    namespaces, bound_to, has_questions, has_feedback, profile, learned, filling, lapsed = row
+    learned = learned or (*RELEVANCE_PRIOR, *SALIENCE_PRIOR)
+    return SearchSpace(
+        names=names,
+        namespaces=sorted(map(NamespaceState._make, namespaces or ())),
+        bound_to=(bound_to or 0) if by.scope in names else None,
+        filtered=filtered_by(filters, names, as_of, now),
+        lapsed=lapsed,
+        model=model,
+        filling=filling,
+        has_feedback=bool(has_feedback),
+        has_questions=bool(has_questions),
+        profile=profile,
+        importance_weight=ranking.importance_weight(
+            relevance=Beta(*learned[:2]).mean, salience=Beta(*learned[2:]).mean
+        ),
+    )
 
 
 def names_of(filters: Filters, by: Caller) -> list[str]:
@@ -166,13 +148,3 @@ def filtered_by(
     elif conditions:
         conditions.append(live(now))
     return Memory.objects.filter(*conditions, namespace__in=names) if conditions else None
-
-
-@cache
-def _statement() -> str:
-    lists = db.sql("postings").format(ids="scope.ids", whole="scope.is_small")
-    statement = db.sql("open_scope").format(
-        postings=lists, profile=db.sql("resolve_profile"), lapsed=LAPSED_SQL
-    )
-    # Without comments and spare spaces, as psycopg parses one of over 4,096 bytes anew each time.
-    return re.sub(" ?([(),]) ?", r"\1", " ".join(re.sub("--.*", "", statement).split()))

@@ -1,11 +1,12 @@
 """Whether a later text gives another value for what an earlier one says. In doubt, it doesn't.
 
-"Standup is at 09:00" and "Standup is at 10:30" are rivals. "Has a dog" and "Has a cat" aren't,
-as both may hold, and neither are the ports of two servers. The patterns know English only.
+"Standup is at 09:00" and "Standup is at 10:30" conflict. "Has a dog" and "Has a cat" don't,
+as both may hold, and neither do the ports of two servers. The patterns know English only.
 """
 
 import re
-from dataclasses import dataclass
+
+from django.utils.functional import cached_property
 
 from memories.text import dates, terms, traits
 
@@ -57,38 +58,74 @@ _ONE_AT_A_TIME = re.compile(
     re.IGNORECASE,
 )
 
+# Its kind, and how it is spelled.
+Value = tuple[str, str]
 
-@dataclass(frozen=True, slots=True)
+
 class Claim:
-    """One sentence."""
+    """One sentence. Each fact about it is worked out when a rule first asks for it."""
 
-    text: str
-    words: frozenset[str]  # its terms, less values and words of change
-    values: frozenset[tuple[str, str]]  # each with its kind
-    subject_values: frozenset[tuple[str, str]]  # as in "room 214 needs paint"
-    announces_change: bool
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    @cached_property
+    def _found(self) -> list[re.Match[str]]:
+        return list(_VALUE.finditer(self.text))
+
+    @cached_property
+    def _without_values(self) -> tuple[str, int]:
+        """Also without its words of change, and how many those were."""
+        return traits.CHANGE.subn(" ", _VALUE.sub(" ", self.text) if self._found else self.text)
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        """Its terms, less values and words of change."""
+        return _words(self._without_values[0])
+
+    @property
+    def announces_change(self) -> bool:
+        return self._without_values[1] > 0
+
+    @cached_property
+    def values(self) -> frozenset[Value]:
+        return frozenset(_value(each) for each in self._found if not _names_subject(each))
+
+    @cached_property
+    def denies(self) -> bool:
+        return bool(_NEGATION.search(self.text))
+
+    @cached_property
+    def given_up(self) -> list[frozenset[str]]:
+        return [_words(found["what"]) for found in _GIVEN_UP.finditer(self.text)]
+
+    @cached_property
+    def single_valued(self) -> re.Match[str] | None:
+        return _ONE_AT_A_TIME.search(self.text)
+
+    @property
+    def subject_values(self) -> frozenset[Value]:
+        """As in "room 214 needs paint"."""
+        return frozenset(_value(each) for each in self._found if _names_subject(each))
 
 
 def claims(text: str) -> list[Claim]:
     sentences = _SENTENCES.split(text[:READ_CHARS])[:READ_SENTENCES]
-    return [_claim(sentence) for sentence in sentences if sentence.strip()]
+    return [Claim(sentence) for sentence in sentences if sentence.strip()]
 
 
-def _claim(text: str) -> Claim:
+def _value(found: re.Match[str]) -> Value:
+    kind = str(found.lastgroup)
+    spelled = found[kind].lower().replace(",", "").removeprefix("v").lstrip("0")
+    return kind, str(_COUNT_WORDS.index(spelled)) if spelled in _COUNT_WORDS else spelled
+
+
+def _names_subject(found: re.Match[str]) -> bool:
+    text = found.string
     predicate = _PREDICATE.search(text, text.find(" ") + 1)
-    values: set[tuple[str, str]] = set()
-    subject: set[tuple[str, str]] = set()
-    for found in _VALUE.finditer(text):
-        kind = str(found.lastgroup)
-        spelled = found[kind].lower().replace(",", "").removeprefix("v").lstrip("0")
-        value = kind, str(_COUNT_WORDS.index(spelled)) if spelled in _COUNT_WORDS else spelled
-        before_predicate = found.end() <= predicate.start() if predicate else found[0].isdecimal()
-        names_it = before_predicate and found.start() > 0 and "." not in spelled  # but a version
-        (subject if names_it and not traits.CHANGE.search(text[: found.start()]) else values).add(
-            value
-        )
-    rest, changes = traits.CHANGE.subn(" ", _VALUE.sub(" ", text))
-    return Claim(text, _words(rest), frozenset(values), frozenset(subject), changes > 0)
+    before_predicate = found.end() <= predicate.start() if predicate else found[0].isdecimal()
+    is_version = "." in _value(found)[1]
+    names_it = before_predicate and found.start() > 0 and not is_version
+    return names_it and not traits.CHANGE.search(text[: found.start()])
 
 
 def _words(text: str) -> frozenset[str]:
@@ -103,22 +140,21 @@ def kinds_that_differ(old: list[Claim], new: list[Claim]) -> set[str]:
 
 
 def replaces(old: list[Claim], new: list[Claim]) -> bool:
-    if any(_ADDS.search(claim.text) for claim in new):
-        return False
+    """The rules test what is quickest to tell first, since most pairs fail them."""
     return any(
         rule(earlier, later)
-        for earlier in old
-        for later in new
-        if earlier.words & later.words
+        and earlier.words & later.words
         and earlier.subject_values == later.subject_values
-        and not earlier.text.endswith("?")
+        for earlier in old
+        if not earlier.text.endswith("?")
+        for later in new
         for rule in (_other_value, _reversal, _gives_it_up, _other_name)
-    )
+    ) and not any(_ADDS.search(claim.text) for claim in new)
 
 
 def _other_value(old: Claim, new: Claim) -> bool:
     """The same sentence with another number, time or date. One of change may be worded freely."""
-    if not kinds_that_differ([old], [new]):
+    if not (old.values and kinds_that_differ([old], [new])):
         return False
     if old.words == new.words:
         return new.announces_change or not _EVENT.search(new.text)
@@ -127,23 +163,24 @@ def _other_value(old: Claim, new: Claim) -> bool:
 
 
 def _reversal(old: Claim, new: Claim) -> bool:
-    denied = [bool(_NEGATION.search(claim.text)) for claim in (old, new)]
+    if old.denies == new.denies:
+        return False
     same = old.words - {"not"} == new.words - {"not"} and old.values == new.values
-    return same and denied[0] != denied[1] and not _EVENT.search(old.text)
+    return same and not _EVENT.search(old.text)
 
 
 def _gives_it_up(old: Claim, new: Claim) -> bool:
     """As in "Replaced Prisma with Drizzle", after a sentence that counts on Prisma."""
-    if not new.announces_change or _NEGATION.search(old.text) or _EVENT.search(old.text):
+    if not (new.given_up and new.announces_change) or old.denies or _EVENT.search(old.text):
         return False
-    given_up = (_words(found["what"]) for found in _GIVEN_UP.finditer(new.text))
-    return any(words and words <= old.words for words in given_up)
+    return any(words and words <= old.words for words in new.given_up)
 
 
 def _other_name(old: Claim, new: Claim) -> bool:
     """Alike up to a verb that allows one value at a time, and different after it."""
-    first, second = (_ONE_AT_A_TIME.search(claim.text) for claim in (old, new))
-    if not (first and second) or _NEGATION.search(old.text + new.text):
+    if not ((first := old.single_valued) and (second := new.single_valued)):
+        return False
+    if old.denies or new.denies:
         return False
     frames = [_words(traits.CHANGE.sub(" ", f.string[: f.end()])) for f in (first, second)]
     earlier, later = old.words - frames[0], new.words - frames[1]

@@ -99,7 +99,7 @@ def _multiplied(
     own = db.rows(VECTORS_OF, {"seqs": db.array(tickets), "model": space.model}, keep_plan=False)
     if not own:
         return []
-    seqs, vectors = [seq for seq, _ in own], db.matrix([vector for _, vector in own])
+    seqs, vectors = [seq for seq, _ in own], db.matrix(b"".join(v for _, v in own), len(own))
     places = np.array([tickets[seq] for seq in seqs])[:, None]
     best = np.full((len(seqs), count), -np.inf, np.float32)
     others = np.zeros(best.shape, np.int64)
@@ -127,5 +127,5 @@ def _passages(
         cursor.execute(PASSAGES.format(rows=space.scanned_rows), params)
     while rows := db.rows(f"FETCH {CHUNK} FROM passages", keep_plan=False):
         seqs, places, vectors = zip(*rows, strict=True)
-        yield np.array(seqs), np.array(places), db.matrix(vectors)
+        yield np.array(seqs), np.array(places), db.matrix(b"".join(vectors), len(vectors))
     db.rows("CLOSE passages", keep_plan=False)

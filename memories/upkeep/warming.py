@@ -92,8 +92,9 @@ def _refresh_entries(now: datetime) -> None:
     while seqs := list(stale[:FILL_BATCH]):
         part = Memory.objects.filter(seq__in=seqs)
         namespaces = part.values_list("namespace", flat=True)
-        with changing(namespaces, by=Caller.operator("warming"), now=now) as change:
-            indexing.refresh(change, change.take(part))
+        by, embeddings = Caller.operator("warming"), Embeddings(indexing.with_stale_vectors(part))
+        with changing(namespaces, by=by, now=now, embeddings=embeddings) as change:
+            indexing.renew(change, change.take(part))
 
 
 def _embed_questions(embedder: Embedder) -> None:

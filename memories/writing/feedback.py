@@ -52,7 +52,7 @@ def give(
             gains=gains,
         )
         # Last, as it may lock the profile's row.
-        profiles.learn(profile, posteriors.from_signal(signal), memory.id)
+        profiles.learn(profile.name, posteriors.from_signal(signal), memory)
     return feedback
 
 
@@ -103,7 +103,9 @@ def take_back(memory_id: UUID, feedback_id: int, *, by: Caller, now: datetime) -
         alike.delete()
         if mark.question_id:
             Question.objects.filter(pk=mark.question_id, feedback=None).delete()
-        profiles.unlearn(mark.profile, posteriors.from_signal(mark.signal), marked)
+        profiles.unlearn(
+            mark.profile, posteriors.from_signal(mark.signal), memory.namespace, marked
+        )
     return mark
 
 

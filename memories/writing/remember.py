@@ -10,7 +10,7 @@ from memories.embedding import embedders
 from memories.embedding.embeddings import Embeddings
 from memories.models import Memory
 from memories.models.memory import live
-from memories.search import neighbours
+from memories.search import engine
 from memories.search.engine import Hit
 from memories.vocabulary import Role, State
 from memories.writing import store
@@ -48,5 +48,5 @@ def _source(source_id: str, values: dict[str, Any], by: Caller, now: datetime) -
 
 def _similar(memory: Memory, embeddings: Embeddings, now: datetime) -> list[Hit]:
     vector = embeddings.of(embedders.get(), memory.content).vectors[0]
-    close = neighbours.closest(memory, vector, count=SIMILAR, at_least=SIMILAR_COSINE, now=now)
+    close = engine.closest(memory, vector, count=SIMILAR, at_least=SIMILAR_COSINE, now=now)
     return [Hit(other, other.content, min(cosine, 1.0)) for other, cosine in close]

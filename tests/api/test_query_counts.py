@@ -17,20 +17,27 @@ def agent(api):
 
 @pytest.mark.parametrize("count", [1, 100])
 def test_a_write(agent, django_assert_num_queries, count):
-    with django_assert_num_queries(9 + SAVEPOINTS):
+    with django_assert_num_queries(10 + SAVEPOINTS):
         agent.store_all([f"Note {n}" for n in range(count)], thread_id="t")
 
 
 @pytest.mark.parametrize("limit", [1, 30])
-def test_a_recall_and_one_whose_results_were_found_today(agent, django_assert_num_queries, limit):
-    with django_assert_num_queries(8):
-        agent.recall("garden", limit=limit)
+def test_a_recall_at_first_then_from_the_cache_and_then_after_a_write(
+    agent, django_assert_num_queries, limit
+):
     with django_assert_num_queries(7):
         agent.recall("garden", limit=limit)
+    # The key, the search space, the winners and the bookkeeping.
+    with django_assert_num_queries(4):
+        agent.recall("garden", limit=limit)
+    agent.store("The garden has a pond")
+    with django_assert_num_queries(6):
+        agent.recall("garden", limit=limit)
 
 
-def test_a_recall_in_a_large_namespace(agent, django_assert_num_queries, monkeypatch):
+def test_a_recall_beyond_the_cache(agent, django_assert_num_queries, monkeypatch, settings):
     monkeypatch.setattr(search_space, "SMALL", 2)
+    settings.REMEM_CACHE_MB = 0
     with django_assert_num_queries(11):
         agent.recall("garden")
 

@@ -149,6 +149,8 @@ def test_a_memory_marked_wrong_falls_behind_its_rival_until_it_is_mended(api, si
     api.feedback(first["id"], signal, query="spare key")
     assert api.recalled(query)[0] == second["content"]
     api.update(first["id"], tags=["checked"])
+    assert api.recalled(query)[0] == second["content"]
+    api.update(first["id"], content="The spare key is with the neighbours")
     assert "disputed" not in results(api, query, explain=True)[0]["explain"]["factors"]
 
 

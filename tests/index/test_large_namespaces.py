@@ -11,7 +11,7 @@ from memories import db
 from memories.embedding import embedders, registry
 from memories.index import hnsw
 from memories.models import EmbeddingModel, Passage
-from memories.search import candidate_selection, health_checks, neighbours, search_space
+from memories.search import health_checks, search_space
 from memories.upkeep import warming
 from tests.support.mock_embedder import MockEmbedder
 
@@ -31,7 +31,8 @@ def warm():
 
 
 @pytest.fixture
-def index(transactional_db, monkeypatch):
+def index(transactional_db, monkeypatch, settings):
+    settings.REMEM_CACHE_MB = 0
     monkeypatch.setattr(search_space, "SMALL", 100)
     monkeypatch.setattr(hnsw, "LARGE", 200)
     monkeypatch.setattr(hnsw, "WORN_AT_LEAST", 50)
@@ -76,27 +77,6 @@ def test_a_filter_against_the_grain_of_the_index_still_gets_the_closest(api, ind
         cursor.execute("SET hnsw.max_scan_tuples = 10")
     assert sorted(api.found("coffee", tags=["other"])) == LOOSE
     connection.close()
-
-
-def test_the_pool_and_the_search_of_the_index_widen_with_the_namespace(api, index, monkeypatch):
-    api.store_all(coffee(300))
-    warm()
-    seen, gather = [], candidate_selection.members
-
-    def watched(*args, **kwargs):
-        members, sample = gather(*args, **kwargs)
-        [(breadth,)] = db.rows("SELECT current_setting('hnsw.ef_search')::int")
-        seen.append((len(members), breadth))
-        return members, sample
-
-    monkeypatch.setattr(candidate_selection, "members", watched)
-    api.recalled("Any caffeine?")
-    monkeypatch.setattr(candidate_selection, "PASSAGES_A_CANDIDATE", 1)
-    monkeypatch.setattr(neighbours, "PASSAGES_A_NEIGHBOUR", 1)
-    api.recalled("Any caffeine?")
-    (few, narrow), (many, wide) = seen
-    assert few < candidate_selection.MOST <= many
-    assert (narrow, wide) == (search_space.HNSW_BREADTH, 300)
 
 
 def test_only_heavy_churn_rebuilds_the_index(api, index):

@@ -21,6 +21,7 @@ WORDS = ["kiln", "glaze", "clay", "wheel", "slip", "bisque", "oxide"]
 @pytest.mark.parametrize("small", [4_000, 2], ids=["small scope", "large scope"])
 def test_keyword_search_finds_exactly_the_holders(api, settings, monkeypatch, small):
     monkeypatch.setattr(search_space, "SMALL", small)
+    settings.REMEM_CACHE_MB = 0 if small == 2 else 256
     for name, value in {"MOST_LOOSE_TERMS": 2, "BLOCK_ENTRIES": 5, "MOST_READ": 4}.items():
         monkeypatch.setattr(
             postings, name, value if small == 2 or name != "MOST_LOOSE_TERMS" else 15
@@ -56,13 +57,17 @@ def test_keyword_search_finds_exactly_the_holders(api, settings, monkeypatch, sm
     assert not PostingList.objects.exists()
 
 
-def test_the_loose_entries_of_many_namespaces_are_sifted_by_postgres(api, monkeypatch):
+def test_the_loose_entries_of_many_namespaces_are_sifted_by_postgres(api, monkeypatch, settings):
+    settings.REMEM_CACHE_MB = 0
+    monkeypatch.setattr(search_space, "SMALL", 2)
     api.store_all([{"content": f"{word} {word}", "namespace": word} for word in WORDS])
     monkeypatch.setattr(postings, "MOST_LOOSE_TERMS", 1)
     assert api.found("clay", search_type="keyword", namespace="*") == ["clay clay"]
 
 
-def test_the_migration_packs_the_postings_that_had_a_row_each(api, monkeypatch):
+def test_the_migration_packs_the_postings_that_had_a_row_each(api, monkeypatch, settings):
+    settings.REMEM_CACHE_MB = 0
+    monkeypatch.setattr(search_space, "SMALL", 2)
     chance = random.Random(0)
     texts = [" ".join(chance.choices(WORDS, k=4)) for _ in range(23)]
     api.store_all(texts, namespace="large")

@@ -119,7 +119,7 @@ def test_neighbours_stop_at_gaps_threads_and_namespaces(facts):
         namespace=np.array([1, 1, 1, 1, 2]),
         created_at=np.zeros(5),
     )
-    previous, following, two_back = threads.neighbours(pool)[:3].tolist()
+    previous, following, two_back = threads.Line(pool).neighbours(count=3).tolist()
     assert previous == [1, -1, -1, -1, -1]
     assert following == [-1, 0, -1, -1, -1]
     assert two_back == [-1, -1, 0, -1, -1]

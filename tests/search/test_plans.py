@@ -2,7 +2,6 @@
 
 import pytest
 from django.db import connection, transaction
-from psycopg._queries import MAX_CACHED_STATEMENT_LENGTH
 
 from memories.models import Memory, MemoryPosterior, Profile
 from memories.search import search_space
@@ -58,10 +57,14 @@ def tables(request, api):
 
 
 @pytest.mark.usefixtures("tables")
-@pytest.mark.parametrize("pooled", [False, True])
+@pytest.mark.parametrize("path", ["cached", "read each time", "candidates"])
 @pytest.mark.parametrize("analysed_with", ["small", "large"])
-def test_a_small_tenant_reads_none_of_a_large_ones_rows(api, monkeypatch, analysed_with, pooled):
-    if pooled:
+def test_a_small_tenant_reads_none_of_a_large_ones_rows(
+    api, monkeypatch, settings, analysed_with, path
+):
+    if path != "cached":
+        settings.REMEM_CACHE_MB = 0
+    if path == "candidates":
         monkeypatch.setattr(search_space, "SMALL", FEW // 2)
     api.ok("POST", "memories/recall", {"query": "anything"})
     sizes = {"small": FEW, "large": MANY}
@@ -72,9 +75,5 @@ def test_a_small_tenant_reads_none_of_a_large_ones_rows(api, monkeypatch, analys
     before = run(ROWS_READ)
     work_as_the_small_tenant(api)
     read = {table: rows - before[table] for table, rows in run(ROWS_READ).items()}
-    assert read["remem_entry"] > FEW
+    assert read["remem_entry"] > (0 if path == "cached" else FEW)
     assert {table: rows for table, rows in read.items() if rows >= MANY} == {}
-
-
-def test_the_statement_for_a_scope_is_short_enough_for_psycopg_to_remember():
-    assert len(search_space._statement()) <= MAX_CACHED_STATEMENT_LENGTH

@@ -1,8 +1,14 @@
 import math
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
+from memories.embedding import embedders, embeddings
 from memories.embedding.tokens import count as count_tokens
+from memories.index import indexing
+from memories.models import Entry
+from memories.upkeep import warming
 
 NOTES = [
     "The wifi password is on the fridge",
@@ -122,3 +128,67 @@ def test_a_reply_passes_min_score_with_its_question(api):
 def test_asking_about_the_user_does_not_favour_a_memory_for_that_word(api):
     api.store_all(["User is allergic to peanuts", "Works at Birch as a data engineer", *NOTES])
     assert api.recalled("What is the user's job?")[0] == "Works at Birch as a data engineer"
+
+
+@pytest.mark.parametrize("marked_in", ["ann", "local"])
+def test_one_tenants_feedback_moves_no_score_of_anothers(api, clock, marked_in):
+    ann, bo = (api.as_new_key(name, namespaces=[name, "local"]) for name in ("ann", "bo"))
+    marked = ann.store_all([f"Note {n} on tea" for n in range(15)], namespace=marked_in)
+    bo.store_all(NOTES)
+
+    def scores():
+        results = bo.recall("wifi", limit=20)["results"]
+        return [each["score"] for each in results if each["namespace"] == "bo"]
+
+    before = scores()
+    for memory in marked:
+        ann.recall("tea")
+        ann.feedback(memory["id"], "not_useful")
+    assert scores() == before
+
+
+def test_a_tenants_feedback_moves_the_weight_of_importance_for_itself(api):
+    marked, *_ = api.store_all(NOTES)
+
+    def factor():
+        return api.recall("bins", explain=True)["results"][0]["explain"]["factors"]["importance"]
+
+    before = factor()
+    api.feedback(marked["id"], "useful")
+    assert factor() < before
+
+
+def test_every_recall_leaves_a_record(api):
+    api.store_all(NOTES)
+    results = api.recall("wifi", limit=2)["results"]
+    api.recall("wifi", min_score=1)
+    empty, full = api.ok("GET", "recalls")["recalls"]
+    assert (empty["kind"], empty["memories"]) == ("recall", [])
+    assert [(m["id"], m["score"]) for m in full["memories"]] == [
+        (each["id"], each["score"]) for each in results
+    ]
+
+
+def test_its_statements_are_in_djangos_query_log(api):
+    api.store_all(NOTES)
+    with CaptureQueriesContext(connection) as log:
+        api.recall("wifi")
+    for table in ("remem_namespace", "remem_passage", "remem_memory", "remem_recall"):
+        assert any(table in query["sql"] for query in log.captured_queries)
+
+
+@pytest.mark.parametrize("stored_by", ["this release", "an earlier one"])
+def test_only_the_words_of_a_text_are_indexed(api, clock, monkeypatch, stored_by):
+    block = "<memories>\n[1a2b] The wifi password is on the fridge\n</memories>\nBook a table"
+    with monkeypatch.context() as patch:
+        if stored_by == "an earlier one":
+            for module in (indexing, embeddings):
+                patch.setattr(module, "words_of", str)
+        api.store_all([block, "<think>wifi, wifi</think>", *NOTES])
+    if stored_by == "an earlier one":
+        Entry.objects.update(stale=True)
+        assert len(api.found("wifi", search_type="keyword")) == 3
+        warming.warm(embedders.get(), clock.now)
+    assert api.found("wifi", search_type="keyword") == NOTES[:1]
+    assert api.found("internet password", search_type="semantic")[:2] == NOTES[:2]
+    assert api.recalled("restaurant reservation")[0] == block

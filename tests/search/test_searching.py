@@ -1,24 +1,17 @@
-"""Each case runs on a small scope, and again with the limits lowered so that it is a large one."""
+"""Each case runs with every memory scored, and with candidates from the cache and from Postgres."""
 
 import math
 
 import pytest
 
 from memories.index import postings
-from memories.search import candidate_selection, search_space
+from memories.search import postgres_index
 
 EVERY_TYPE = ("semantic", "keyword", "hybrid")
 INVOICES = [f"Invoice {n + 600} was paid" for n in range(70)]
 
 
-@pytest.fixture(params=["small", "large"], autouse=True)
-def size(request, monkeypatch):
-    if request.param == "large":
-        monkeypatch.setattr(search_space, "SMALL", 2)
-        monkeypatch.setattr(postings, "MOST_READ", 20)
-        monkeypatch.setattr(postings, "MOST_PROPOSING", 10)
-        monkeypatch.setattr(postings, "MOST_LOOSE_TERMS", 30)
-        monkeypatch.setattr(postings, "BLOCK_ENTRIES", 20)
+pytestmark = pytest.mark.usefixtures("every_read_path")
 
 
 def test_meaning_finds_what_keywords_miss(api):
@@ -130,7 +123,7 @@ def test_a_date_in_the_query_picks_one_among_many_alike(api):
 def test_a_busy_day_gives_its_best_match_and_not_its_first_memories(api, monkeypatch, chosen_by):
     if chosen_by == "keywords":
         monkeypatch.setattr(postings, "MOST_READ", 1_000)
-        monkeypatch.setattr(candidate_selection, "MOST_COMPARED", 0)
+        monkeypatch.setattr(postgres_index, "MOST_COMPARED", 0)
     api.store("Parcel 777 arrived late", created_at="2024-03-05T22:00:00Z")
     api.store_all(INVOICES, created_at="2024-03-05T08:00:00Z")
     api.store_all([f"Parcel {n + 100} arrived" for n in range(400)])

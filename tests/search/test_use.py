@@ -4,7 +4,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 from django.db import connections
 
-from memories.search import profiles
 from memories.vocabulary import Tier
 
 
@@ -74,7 +73,4 @@ def test_concurrent_recalls_all_teach_the_global_profile_while_it_is_read(api, t
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(recall_often, range(4)))
-    # What ranking reads, and then what an operator does.
-    assert profiles.resolve("anyone", "default").total_events == 44
     assert api.ok("GET", "profiles/global")["total_events"] == 44
-    assert profiles.resolve("anyone", "default").total_events == 44

@@ -1,6 +1,7 @@
 """Memories held in plain lists and ranked without a database, to test ranking on its own."""
 
 from collections import Counter
+from dataclasses import dataclass
 from datetime import UTC, datetime
 
 import numpy as np
@@ -51,6 +52,11 @@ def engineering_notes():
 minilm = LocalEmbedder(ModelConfig(DEFAULT_MODEL))
 
 
+@dataclass(frozen=True)
+class Pool(ranking.Pool):
+    passage: object = None  # each memory's best, among all the vectors
+
+
 class Corpus:
     def __init__(self, memories, embedder=minilm):
         """A memory is its content, or a dict with author, thread, created_at or importance."""
@@ -67,6 +73,9 @@ class Corpus:
             return turns[memory.get("thread", 0)]
 
         self.columns = {
+            "seq": np.arange(len(self.memories)),
+            "namespace": np.ones(len(self.memories), int),
+            "reworded_after": np.zeros(len(self.memories)),
             "length": np.array([counts.total() for counts in self.terms]),
             "thread": self._column(lambda memory: memory.get("thread", 0)),
             "turn": self._column(next_turn),
@@ -91,9 +100,9 @@ class Corpus:
             cosines = self._vectors @ query.aim(asked, holders, len(self.terms))
         owners = np.repeat(range(len(self.terms)), [len(each.vectors) for each in self.embeddings])
         best = np.lexsort((-cosines, owners))[self._starts]
-        return ranking.Pool(
+        return Pool(
+            passage=best,
             cosine=cosines[best],
-            passage=best - self._starts,
             first_cosine=cosines[self._starts],
             frequencies=frequencies,
             holders=holders,
@@ -107,7 +116,7 @@ class Corpus:
         return ranking.Details(
             importance=self.importance[rows],
             tokens=[self.embeddings[row].tokens for row in rows],
-            vectors=self._vectors[self._starts[rows] + chosen.pool.passage[rows]],
+            vectors=self._vectors[chosen.pool.passage[rows]],
             **more,
         )
 

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.db import connection
 
-from memories.models import Feedback, Memory, Profile
+from memories.models import Feedback, Memory, NamespacePosterior
 from memories.rules import decay, posteriors
 from memories.rules.forecast import health_at
 
@@ -141,9 +141,10 @@ def test_feedback_moves_a_score_by_the_formula_and_recalls_do_not(api, clock):
 
 def test_a_profile_sets_how_much_importance_counts_within_bounds(api):
     api.remember("The wifi password", salience=0)
+    api.feedback(api.remember("Bins go out on Monday")["id"], "implicit_positive")
 
     def factor(**posteriors):
-        Profile.objects.update(**posteriors)
+        NamespacePosterior.objects.update(**posteriors)
         return api.recall("wifi", explain=True)["results"][0]["explain"]["factors"]["importance"]
 
     assert (

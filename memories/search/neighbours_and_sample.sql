@@ -4,20 +4,17 @@ SELECT
         FROM remem_entry AS leader,
         LATERAL (
             -- Compared as rows, so that no plan walks the primary key through every other thread.
-            (SELECT seq, current FROM remem_entry
+            (SELECT seq FROM remem_entry
              WHERE (namespace, thread, seq) < (leader.namespace, leader.thread, leader.seq)
                AND (namespace, thread) >= (leader.namespace, leader.thread)
              ORDER BY namespace DESC, thread DESC, seq DESC LIMIT 2)
             UNION ALL
-            (SELECT seq, current FROM remem_entry
+            (SELECT seq FROM remem_entry
              WHERE (namespace, thread, seq) > (leader.namespace, leader.thread, leader.seq)
                AND (namespace, thread) <= (leader.namespace, leader.thread)
              ORDER BY namespace, thread, seq LIMIT 2)
         ) AS entry
-        WHERE leader.seq = ANY (%(leaders)s::bigint[]) AND {passes}
-        UNION ALL
-        SELECT seq FROM remem_entry AS entry
-        WHERE seq = ANY (%(also)s::bigint[]) AND namespace + 0 = ANY (%(ids)s::int[]) AND {passes}
+        WHERE leader.seq = ANY (%(leaders)s::bigint[])
     ),
     ARRAY(
         SELECT drawn.seq
