@@ -21,7 +21,8 @@ def prose(page):
 
 def links(page):
     """Each relative link, as the file that it leads to and its anchor."""
-    for file, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", prose(page)):
+    outside_code = re.sub("`[^`\n]*`", "", prose(page))
+    for file, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", outside_code):
         yield (page.parent / file).resolve() if file else page, anchor
 
 
