@@ -1,7 +1,5 @@
 """Runs a subject on its texts under the caps. It counts CPU time, so other load matters little."""
 
-import heapq
-import math
 import resource
 import signal
 import sys
@@ -18,8 +16,7 @@ HARD_CAP_BYTES = 4 * 2**30
 # Ten times the text takes ten times as long if the work is linear, and 100 times if quadratic.
 MOST_GROWTH = 25
 NOISE_SECS = 0.01
-# Only the texts that are slowest at the usual size go on to ten times that.
-FINALISTS = 3
+GROWS = "grows faster than the text"
 
 
 class Text(NamedTuple):
@@ -44,7 +41,6 @@ class Subject:
     texts: Sequence[Text]
     usual_bytes: int
     clock: Callable[[], float] = time.process_time
-    finalists: int = FINALISTS
 
 
 @dataclass(frozen=True)
@@ -66,49 +62,48 @@ class OutOfTime(BaseException):
 
 def worst_of(subject: Subject) -> Result:
     """The first fault found, or else the slowest text."""
-    cost = {}
-    for text in subject.texts:
-        cost[text], fault = _cost(subject, text.of_size(subject.usual_bytes))
-        if fault:
-            return Result(subject.name, text, cost[text], math.inf, fault)
     results = []
-    for text in heapq.nlargest(subject.finalists, cost, key=cost.__getitem__):
-        results.append(_grown(subject, text))
-        if results[-1].fault:
-            return results[-1]
+    for text in subject.texts:
+        result = _measured(subject, text)
+        # Once more, as the first run may have filled a cache or collected garbage.
+        if result.fault == GROWS:
+            result = _measured(subject, text)
+        if result.fault:
+            return result
+        results.append(result)
     return max(results, key=lambda result: result.large_secs)
 
 
-def _grown(subject: Subject, text: Text) -> Result:
-    """A text that seems to grow too fast is measured again, as a first run may fill a cache."""
-    for _ in range(2):
-        usual, _ = _cost(subject, text.of_size(subject.usual_bytes))
-        large, fault = _cost(subject, text.of_size(10 * subject.usual_bytes))
-        if fault or large <= MOST_GROWTH * usual + NOISE_SECS:
-            return Result(subject.name, text, usual, large, fault)
-    return Result(subject.name, text, usual, large, "grows faster than the text")
+def _measured(subject: Subject, text: Text) -> Result:
+    usual, _ = _cost(subject, text.of_size(subject.usual_bytes))
+    large, fault = _cost(subject, text.of_size(10 * subject.usual_bytes))
+    if large > MOST_GROWTH * usual + NOISE_SECS:
+        fault = fault or GROWS
+    return Result(subject.name, text, usual, large, fault)
 
 
 def _cost(subject: Subject, text: str) -> tuple[float, str]:
     """The seconds that one run takes, and the cap that it broke, if any."""
-    signal.signal(signal.SIGPROF, _stop)
     peak, began = _peak_mb(), subject.clock()
-    signal.setitimer(signal.ITIMER_PROF, CAP_SECS)
+
+    def stop_if_late(*_: object) -> None:
+        if subject.clock() - began > CAP_SECS:
+            raise OutOfTime
+
+    # Not a timer of CPU time, which on Linux makes that clock too coarse.
+    signal.signal(signal.SIGALRM, stop_if_late)
+    signal.setitimer(signal.ITIMER_REAL, 1, 1)
     with suppress(OutOfTime, MemoryError):
         try:
             subject.run(text)
         finally:
-            signal.setitimer(signal.ITIMER_PROF, 0)
+            signal.setitimer(signal.ITIMER_REAL, 0)
         seconds = subject.clock() - began
         if _peak_mb() - peak > CAP_MB:
             return seconds, f"took over {CAP_MB} MB"
         if seconds < CAP_SECS:
             return seconds, ""
     return CAP_SECS, f"ran out of memory, or took over {CAP_SECS} s"
-
-
-def _stop(*_: object) -> None:
-    raise OutOfTime
 
 
 def _peak_mb() -> float:

@@ -30,6 +30,7 @@ UNITS = [
 ]
 TEXTS = [PROSE, *(Text("x", unit, "y") for unit in UNITS)]
 QUERY_BYTES, CONTENT_BYTES = 1_000, 10_000  # each a tenth of its limit
+FIELD_BYTES = 2_000
 
 _numbers = itertools.count()
 
@@ -68,7 +69,7 @@ def readers() -> Iterator[Subject]:
             places = {f"character {found.end()}": found.end() for found in starts}
         for label, at in places.items():
             read = partial(_read, file.name, whole[:at], whole[at:], is_json)
-            yield Subject(f"{file.relative_to(FIXTURES)}, {label}", read, TEXTS, CONTENT_BYTES)
+            yield Subject(f"{file.relative_to(FIXTURES)}, {label}", read, TEXTS, FIELD_BYTES)
 
 
 def _read(name: str, before: str, after: str, is_json: bool, text: str) -> None:
@@ -102,7 +103,7 @@ def routes() -> Iterator[Subject]:
             path(Api(KEY).scoped(f"run-{next(_numbers)}"), text)
 
         run(PROSE.of_size(200))  # loads what the route needs
-        return Subject(path.__name__.replace("_", " "), run, texts, size, clock, finalists=6)
+        return Subject(path.__name__.replace("_", " "), run, texts, size, clock)
 
     yield subject(queries, TEXTS, QUERY_BYTES)
     for path in (a_memory, a_chat, a_tool_call, an_item):
