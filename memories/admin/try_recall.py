@@ -23,7 +23,7 @@ from memories.api.serializers.context import MOST_TOKENS
 from memories.api.serializers.verbs import FeedbackRequest
 from memories.context.context import DEFAULT_TOKENS, Request, preview
 from memories.filters import Filters
-from memories.models import Feedback, Namespace
+from memories.models import Feedback, Namespace, Question
 from memories.ranking import MIN_SCORE
 from memories.search import profiles, recall, records
 from memories.search.engine import Hit
@@ -113,7 +113,7 @@ def _marks_beyond(hits: list[Hit], query: str, filters: Filters, by: Caller) -> 
     """Those for this very question on other memories, which a mark may have pushed out of sight."""
     covered = Namespace.objects.filter(by.reading(filters.namespace, "name")).values("name")
     marks = MARKS.filter(
-        question__namespace__in=covered, question__digest=feedback.digest_of(query)
+        question__namespace__in=covered, question__digest=Question.digest_of(query)
     )
     others = marks.exclude(memory__in=[hit.memory.id for hit in hits]).select_related("memory")
     return list(others.filter(memory__merged_into=None).order_by("-id")[:OTHER_MARKS])

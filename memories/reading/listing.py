@@ -9,7 +9,8 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Avg, Count, Q
+from django.db.models import BigIntegerField, Count, F, Q, Sum
+from django.db.models.functions import Cast
 
 from memories.access import Caller
 from memories.errors import Invalid
@@ -106,6 +107,9 @@ def stats(namespaces: Sequence[str], *, by: Caller, now: datetime) -> dict[str, 
         total_memories=Count("*"),
         short_term_memories=Count("seq", filter=Q(tier=Tier.SHORT)),
         long_term_memories=Count("seq", filter=Q(tier=Tier.LONG)),
-        avg_importance=Avg("importance", default=0.0),
+        # In whole numbers, since a sum of floats depends on the order in which rows are read.
+        importance_sum=Sum(Cast(F("importance") * 10**12, BigIntegerField()), default=0),
     )
+    total = counts["total_memories"] or 1
+    counts["avg_importance"] = int(counts.pop("importance_sum")) / (total * 10**12)
     return {**counts, "total_connections": graph.connections_in(namespaces, by=by, now=now).count()}

@@ -17,7 +17,6 @@ from memories.vocabulary import Role, Signal
 from memories.writing import lifecycle
 
 REINFORCING = {Signal.USEFUL, Signal.EXPLICIT_POSITIVE}
-digest_of = Question.digest_of
 
 
 @retried

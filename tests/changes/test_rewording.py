@@ -34,6 +34,10 @@ def test_blame_stays_with_the_wording_that_earned_it(api, clock, signal):
     assert blamed[0] < 1
 
     clock.advance(seconds=1)
+    api.update(id, tags=["limits"])
+    assert (feedback_factor(api), beta(api, id)) == blamed
+
+    clock.advance(seconds=1)
     api.update(id, content="The limit is 500")
     assert (feedback_factor(api), beta(api, id)) == (1, 1)
 

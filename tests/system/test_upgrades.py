@@ -26,6 +26,12 @@ QUESTIONS = {
     "Where is the replacement fuse kept?": "A filler sentence.",
 }
 
+# These two were stored with auto_forget off. Had it been left at its old default, the upgrade
+# must turn it off, and so give the same answers.
+OLD_DEFAULTS = b"""
+UPDATE public.remem_memory SET auto_forget = true WHERE key = 'office' OR thread_id = 'incident';
+"""
+
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
 
 
@@ -50,6 +56,9 @@ def check(server, release, parts, key=None):
         for query, start in QUESTIONS.items():
             found = http.post("/memories/recall", json={"query": query, **where}).json()
             assert found["results"][0]["content"].startswith(start), query
+        pinned = http.get("/memories", params={"pinned": True, **where}).json()["memories"]
+        [edited] = [memory["metadata"] for memory in pinned]
+        assert edited["reworded_at"] == edited["updated_at"]
         body = {"content": "The office moved to Faro", "key": "office", **where}
         assert http.post("/memories", json=body).status_code == 201
         assert http.get("/memories", params={"state": "superseded", **where}).json()["total"] == 2
@@ -76,7 +85,7 @@ def test_the_database_of_a_release_is_migrated_at_the_start(release, cluster, st
     url = new_database(cluster, f"release-{release.name}")
     subprocess.run(
         [cluster.programs() / "psql", "--quiet", "--no-psqlrc", "--set=ON_ERROR_STOP=1", url],
-        input=gzip.decompress((release / "database.sql.gz").read_bytes()),
+        input=gzip.decompress((release / "database.sql.gz").read_bytes()) + OLD_DEFAULTS,
         check=True,
     )
     server = start_server("--only", "web", env={"DATABASE_URL": url})
