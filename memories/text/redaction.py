@@ -20,8 +20,11 @@ _WORD = re.compile(rf"([^\W_{UNSPACED}]+|[{UNSPACED}]+)")
 _ARGUMENTS = ("arguments", "args", "input")
 # Outside those, a model API needs these values as they were.
 _STRUCTURE = re.compile(
-    r"(?:^|_)(?:id|type|role|name|status|state|signature)$|(?:Id|Type|Name|Signature)$|^encrypted"
+    r"(?:^|_)(?:id|type|role|name|status|state|signature|detail|format)$"
+    r"|(?:Id|Type|Name|Signature)$|^encrypted"
 )
+# An attached file, which a changed letter would break.
+_DATA_URL = re.compile(r"data:[\w.+/-]{0,200};base64,")
 
 
 def reworded(stored: str, content: str) -> str | None:
@@ -79,7 +82,7 @@ def _redacted_string(text: str, removed: set[str], in_arguments: bool) -> str:
             old = json.loads(text)
             new = _redacted(old, removed, True)
             return text if new == old else json.dumps(new, ensure_ascii=False)
-    return _redacted_text(text, removed)
+    return text if _DATA_URL.match(text) else _redacted_text(text, removed)
 
 
 def _redacted_text(text: str, removed: set[str]) -> str:

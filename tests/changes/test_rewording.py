@@ -108,6 +108,14 @@ def test_it_also_leaves_thinking_and_the_questions_that_quote_the_message(api):
     assert [part["type"] for part in stored["content"]] == ["text", "tool_use"]
 
 
+def test_an_edit_leaves_an_attached_file_whole(api):
+    file = {"type": "file", "file": {"file_data": "data:application/pdf;base64,JVBERi0="}}
+    parts = [{"type": "text", "text": "The data of my application, as a file"}, file]
+    [id] = api.append("t", [{"role": "user", "content": parts}])
+    api.update(id, content="Here it is")
+    assert api.messages("t")[0]["content"] == [{"type": "text", "text": "Here it is"}, file]
+
+
 def test_a_message_of_many_parts_is_edited_into_one(api):
     parts = [{"type": "text", "text": "a"}, *[{"type": "text", "text": "."}] * 11_999]
     [id] = api.append("t", [{"role": "user", "content": parts}])
