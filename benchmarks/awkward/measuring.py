@@ -41,6 +41,8 @@ class Subject:
     texts: Sequence[Text]
     usual_bytes: int
     clock: Callable[[], float] = time.process_time
+    # Work that is linear can still jump once, at a bound such as that of `x{1,5000}`.
+    second_try_bytes: int | None = None
 
 
 @dataclass(frozen=True)
@@ -64,19 +66,19 @@ def worst_of(subject: Subject) -> Result:
     """The first fault found, or else the slowest text."""
     results = []
     for text in subject.texts:
-        result = _measured(subject, text)
+        result = _measured(subject, text, subject.usual_bytes)
         # Once more, as the first run may have filled a cache or collected garbage.
         if result.fault == GROWS:
-            result = _measured(subject, text)
+            result = _measured(subject, text, subject.second_try_bytes or subject.usual_bytes)
         if result.fault:
             return result
         results.append(result)
     return max(results, key=lambda result: result.large_secs)
 
 
-def _measured(subject: Subject, text: Text) -> Result:
-    usual, _ = _cost(subject, text.of_size(subject.usual_bytes))
-    large, fault = _cost(subject, text.of_size(10 * subject.usual_bytes))
+def _measured(subject: Subject, text: Text, size: int) -> Result:
+    usual, _ = _cost(subject, text.of_size(size))
+    large, fault = _cost(subject, text.of_size(10 * size))
     if large > MOST_GROWTH * usual + NOISE_SECS:
         fault = fault or GROWS
     return Result(subject.name, text, usual, large, fault)

@@ -31,7 +31,8 @@ Use = tuple[re.Pattern[str], str]  # a pattern, and the method that is called on
 def subjects() -> Iterator[Subject]:
     for (pattern, method), place in uses().items():
         if texts := texts_against(pattern):
-            yield Subject(f"{place} {method}", getattr(pattern, method), texts, USUAL_BYTES)
+            name, run = f"{place} {method}", getattr(pattern, method)
+            yield Subject(name, run, texts, USUAL_BYTES, second_try_bytes=10 * USUAL_BYTES)
 
 
 def uses() -> dict[Use, str]:

@@ -83,7 +83,7 @@ def readable(route: str) -> str:
     """`api/v1/^memories/(?P<id>[^/.]+)$` as `/api/v1/memories/{id}`."""
     if route.startswith("admin/"):
         return "/admin/"
-    named = re.sub(r"\(\?P<(\w+)>[^)]*\)|<(?:\w+:)?(\w+)>", r"{\1\2}", route)
+    named = re.sub(r"\(\?P<(\w+)>[^)]{0,100}\)|<(?:\w+:)?(\w+)>", r"{\1\2}", route)
     return "/" + re.sub(r"[\^$\\]", "", named)
 
 

@@ -32,8 +32,8 @@ BYTES_TO_RECOGNISE = 1 << 20
 _MARK = re.compile(rf'"({"|".join(FORMATS)})"\s*:\s*[\[{{"]')
 # A large export comes in numbered parts, and a whole account's has them in an inner zip.
 _PART = re.compile(r"conversations(-\d+)?\.json", re.IGNORECASE)
-_INNER_ZIP = re.compile(r"conversations[^/]*\.zip", re.IGNORECASE)
-_OTHER_DATA = re.compile(r"(?!conversations).*\.(json|zip|md)", re.IGNORECASE)
+_INNER_ZIP = re.compile(r"^conversations[^/]*\.zip", re.IGNORECASE)
+_OTHER_DATA = re.compile(r"^(?!conversations).*\.(json|zip|md)", re.IGNORECASE)
 _BETWEEN_VALUES = re.compile(r"[\s,]*")
 # The last two are what `zipfile` raises for an unknown compression and for a password.
 _UNREADABLE = (OSError, EOFError, zipfile.BadZipFile, zlib.error, NotImplementedError, RuntimeError)

@@ -33,7 +33,7 @@ _RESPELLINGS = (
     (r"(\d[ t_]\d\d)\.(\d\d)(?=z?$)", r"\1:\2"),
     (r"^(\d{4}-\d\d-\d\d)(z|[+-]\d\d:\d\d)$", r"\1t00:00\2"),
     # As JavaScript ends a date: GMT+0100 (Central European Time). dateutil reverses that sign.
-    (r"(?:gmt|utc) ?([+-][\d:]+)( \(.*\))?$", r"\1"),
+    (r"(?:gmt|utc) ?([+-][\d:]+)( \(.{0,100}\))?$", r"\1"),
 )
 
 
