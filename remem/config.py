@@ -65,6 +65,7 @@ class LLM:
     api_key: str | None = field(default=None, repr=False)
     daily_tokens: int = 1_000_000
     timeout_secs: float = 300.0
+    quiet_secs: int = 300
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -136,6 +137,7 @@ class Config:
     llm_api_key: str | None = option("llm.api_key", "REMEM_LLM_API_KEY", values.api_key)
     llm_daily_tokens: int = option("llm.daily_tokens", None, whole(1, 10**12), LLM.daily_tokens)
     llm_timeout_secs: float = option("llm.timeout_secs", None, number(0.1, 3_600), LLM.timeout_secs)
+    llm_quiet_secs: int = option("llm.quiet_secs", None, whole(0, 86_400), LLM.quiet_secs)
 
     task_intervals: Mapping[str, int] = field(default_factory=TASK_INTERVALS.copy)
     model_tables: tuple[dict[str, Any], ...] = ()
@@ -156,6 +158,7 @@ class Config:
             api_key=self.llm_api_key,
             daily_tokens=self.llm_daily_tokens,
             timeout_secs=self.llm_timeout_secs,
+            quiet_secs=self.llm_quiet_secs,
         )
 
     @property

@@ -1,4 +1,4 @@
-"""The six tasks. It needs no Django, as the configuration reads it too."""
+"""The seven tasks. It needs no Django, as the configuration reads it too."""
 
 from enum import StrEnum
 
@@ -43,6 +43,10 @@ class TaskName(StrEnum):
     DISCOVERY = (
         *("discover_connections", "Discovery", 3_600),
         "Connects the memories that still wait for it to similar ones.",
+    )
+    DISTILLING = (
+        *("distil_conversations", "Distilling", 300),
+        "Has a language model find the facts in quiet conversations, if one is set under [llm].",
     )
 
 

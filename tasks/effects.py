@@ -9,6 +9,7 @@ from tasks.catalogue import TaskName
 from tasks.models import TaskRun
 
 OWN: dict[str, str] = {
+    EventType.CREATED: "Facts stored",
     EventType.ARCHIVED: "Archived",
     EventType.PROMOTED: "Promoted",
     EventType.MERGED: "Merged into a twin",
@@ -19,6 +20,7 @@ CONSEQUENCES: dict[str, tuple[str, Q]] = {
     EventType.MERGED: ("Took in a twin", ~Q(reason=ArchiveReason.MERGED)),
     EventType.PROMOTED: ("Promoted by a merge", Q(reason=RAISED)),
     EventType.ARCHIVED: ("Archived, as its successor went", Q(reason=ArchiveReason.SUPERSEDED)),
+    EventType.SUPERSEDED: ("Facts replaced", Q(pk__isnull=False)),
     EventType.EDITED: ("Entities that lost a description", Q(pk__isnull=False)),
 }
 # The part of a run's count that no event stands for.

@@ -7,6 +7,7 @@ from django.conf import settings
 
 from memories.access import Caller
 from memories.changes.selection import Selection
+from memories.distilling.run import distil
 from memories.errors import Invalid
 from memories.upkeep import consolidation, discovery, expiry, fading
 from memories.vocabulary import Role
@@ -39,6 +40,7 @@ def discover_connections(*, by: Caller, now: datetime) -> int:
 expire_short_term = expiry.expire
 consolidate_similar = consolidation.consolidate
 cleanup_archived = expiry.clean_up
+distil_conversations = distil
 
 JOBS: dict[str, Callable[..., int]] = {name: globals()[name] for name in NAMES}
 

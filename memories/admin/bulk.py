@@ -51,6 +51,7 @@ def samples(plan: deletion.Plan, heading: str) -> list[Sample]:
         "Earlier values of the same facts": plan.reach.earlier_values,
         "Twins that were merged into them": plan.reach.twins,
         "Entities that no other memory mentions": plan.reach.entities,
+        "Facts that were distilled from them": plan.reach.facts,
     }
     return [Sample.of(heading, seqs) for heading, seqs in parts.items() if seqs]
 

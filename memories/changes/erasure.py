@@ -8,7 +8,7 @@ from uuid import UUID
 
 from django.db.models import F, OuterRef, Q, Subquery
 
-from memories.changes import links, questions, succession, transitions, wording
+from memories.changes import distilled, links, questions, succession, transitions, wording
 from memories.changes.change import Change
 from memories.changes.selection import in_parts, seqs_of
 from memories.models import Connection, Event, Memory, MemoryQuerySet
@@ -24,10 +24,11 @@ class Reach(NamedTuple):
     earlier_values: set[int]
     twins: set[int]
     entities: set[int]
+    facts: set[int]
 
     @property
     def seqs(self) -> list[int]:
-        return sorted(self.earlier_values | self.twins | self.entities)
+        return sorted(self.earlier_values | self.twins | self.entities | self.facts)
 
 
 def erase(
@@ -42,14 +43,15 @@ def erase(
     """Delete locked memories for good, with their `reach`, and return how many went in all.
 
     It takes along only the memories whose `seq` is `within` those given, and none that it is
-    `sparing`.
+    `sparing`. Distilled facts go in any case, as they quote their turns.
     """
     if not memories:
         return 0
     along = reach([memory.seq for memory in memories], earlier_values=earlier_values).seqs
     along = [seq for seq in along if within is None or seq in within]
     dependants = change.take(Memory.objects.filter(seq__in=along).exclude(sparing or Q()))
-    doomed = {memory.id: memory for memory in (*memories, *dependants)}
+    facts = change.take(distilled.resting_on([*memories, *dependants]))
+    doomed = {memory.id: memory for memory in (*facts, *memories, *dependants)}
     ids = list(doomed)
     rows = Memory.objects.filter(pk__in=ids)
     # The stronger lock keeps a recall from giving one of them a posterior from here on.
@@ -79,7 +81,8 @@ def reach(chosen: Collection[int], *, earlier_values: bool = False) -> Reach:
         earlier |= older
         twins |= merged
         doomed |= (new := older | merged)
-    return Reach(earlier, twins, _entities_of(doomed))
+    facts = _gathered(lambda part: seqs_of(distilled.resting_on(part)), doomed) - doomed
+    return Reach(earlier, twins, _entities_of(doomed), facts)
 
 
 def _gathered(find: Callable[[MemoryQuerySet], Iterable[int]], seqs: set[int]) -> set[int]:

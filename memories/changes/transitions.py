@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from memories import db
-from memories.changes import succession
+from memories.changes import distilled, succession
 from memories.changes.change import Change
 from memories.models import Memory
 from memories.models.memory import FULL_HEALTH
@@ -43,7 +43,13 @@ def archive(
         memory.archived_at, memory.archive_reason = change.now, reason
         change.record(memory, event, recorded_as or reason)
     change.save(leaving)
+    _archive_facts_of(change, leaving, reason)
     return len(leaving)
+
+
+def _archive_facts_of(change: Change, turns: Sequence[Memory], reason: ArchiveReason) -> None:
+    if facts := distilled.quoting(change, turns):
+        archive(change, facts, reason, recorded_as=distilled.WITH_ITS_TURN)
 
 
 def supersede(
@@ -61,6 +67,7 @@ def supersede(
     change.record(memory, EventType.SUPERSEDED, f"by {successor.id}")
     if not memory._state.adding:
         change.save([memory])
+        _archive_facts_of(change, [memory], ArchiveReason.SUPERSEDED)
 
 
 def holder_of(change: Change, namespace: str, key: str | None) -> Memory | None:
@@ -88,6 +95,8 @@ def restore(change: Change, memories: Sequence[Memory]) -> int:
         # Newest first: of several that return to one key, that one gets it.
         for memory in sorted(contested, key=lambda m: (m.created_at, m.seq), reverse=True):
             _restore_among_other_values(change, memory)
+    if facts := distilled.archived_with(change, [m for m in returning if m.state == State.LIVE]):
+        restore(change, facts)
     return len(returning)
 
 

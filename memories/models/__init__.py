@@ -1,6 +1,7 @@
 from memories.models.access import ApiKey, Namespace
 from memories.models.census import Census
 from memories.models.connection import Connection, Discovery, NearDuplicate
+from memories.models.distilling import Distillation, DistilRun
 from memories.models.event import Event
 from memories.models.feedback import (
     Binding,
@@ -25,6 +26,8 @@ __all__ = [
     "Census",
     "Connection",
     "Discovery",
+    "DistilRun",
+    "Distillation",
     "EmbeddingModel",
     "Entry",
     "Event",

@@ -13,7 +13,7 @@ from django.db.models import QuerySet
 
 from memories import db, jsontext
 from memories.access import EVERYTHING, Caller
-from memories.models import Connection, Event, Item, Memory, Section
+from memories.models import Connection, Distillation, Event, Item, Memory, Section
 from memories.transfer import FORMAT, VERSION
 from memories.vocabulary import EventType
 
@@ -77,7 +77,7 @@ def _with_message(memory: dict[str, Any]) -> dict[str, Any]:
 
 
 def _extras(ids: list[UUID]) -> dict[UUID, dict[str, Any]]:
-    """What only a note's section has, or an item."""
+    """What only a note's section has, an item, or a turn that has been distilled."""
     extras: dict[UUID, dict[str, Any]] = defaultdict(dict)
     for section in Section.objects.filter(pk__in=ids).values("pk", *SECTION_FIELDS):
         extras[section.pop("pk")]["section"] = section
@@ -85,6 +85,9 @@ def _extras(ids: list[UUID]) -> dict[UUID, dict[str, Any]]:
     for id, path, key, value, silent in items.values_list("pk", *ITEM_COLUMNS):
         item = {"path": path, "key": key, "value": json.loads(value), "index": not silent}
         extras[id]["item"] = item
+    read = Distillation.objects.filter(pk__in=ids, waiting_since=None)
+    for id, checksums in read.values_list("pk", "checksums"):
+        extras[id]["distilled"] = checksums
     return extras
 
 

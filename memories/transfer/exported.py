@@ -1,14 +1,16 @@
 """Importing the records of an export, as they were."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import datetime
+from uuid import UUID
 
 from memories import db, jsontext, limits
 from memories.access import Caller
-from memories.changes import succession, transitions
+from memories.changes import distilled, succession, transitions
 from memories.changes.change import Change
 from memories.changes.transitions import next_seqs
-from memories.models import Connection, Event, Item, Memory, Section
+from memories.models import Connection, Distillation, Event, Item, Memory, Section
 from memories.models.connection import Discovery
 from memories.reading import threads
 from memories.text import messages
@@ -17,7 +19,7 @@ from memories.vocabulary import EventType, Role, State
 from memories.writing.editing import REWORDED
 
 REFERENCES = ("id", "superseded_by", "merged_into")
-IN_OTHER_TABLES = ("history", "section", "item")
+IN_OTHER_TABLES = ("history", "section", "item", "distilled")
 ENDS = ("source", "target")
 
 
@@ -42,7 +44,21 @@ def new_memories(records: list[Values]) -> list[Values]:
             present.add(place)
             here = {n: assigned[record["namespace"], record[n]] for n in REFERENCES if n in record}
             new.append({**record, **here})
-    return new
+    return _with_their_turns(new)
+
+
+def _with_their_turns(records: list[Values]) -> list[Values]:
+    """A distilled fact names its turn in its properties, and that turn may have a new id here."""
+    turns = {}
+    for number, record in enumerate(records):
+        if turn_id := record["properties"].get(distilled.TURN_ID):
+            with suppress(ValueError):
+                turns[number] = record["namespace"], UUID(str(turn_id))
+    assigned = ids.assign(turns.values())[0] if turns else {}
+    for number, place in turns.items():
+        record = records[number]
+        record["properties"] = {**record["properties"], distilled.TURN_ID: str(assigned[place])}
+    return records
 
 
 def _message_name(record: Values) -> threads.MessageName:
@@ -67,6 +83,8 @@ def add_memories(change: Change, records: list[Values]) -> None:
     change.insert(memories)
     db.insert([Section(**_owner(r), **r["section"]) for r in records if "section" in r])
     db.insert([_item(record) for record in records if "item" in record])
+    read = [record for record in records if "distilled" in record]
+    db.insert([Distillation(turn_id=r["id"], checksums=r["distilled"]) for r in read])
     _fit_among_stored_values(change, memories)
     # The export holds their discovered connections.
     Discovery.objects.filter(seq__in=[memory.seq for memory in memories]).delete()

@@ -20,7 +20,7 @@ from memories.errors import Conflict, Invalid
 from memories.models import Memory, MemoryQuerySet, NearDuplicate
 from memories.models.memory import live
 from memories.text import sameness, traits
-from memories.vocabulary import Kind, Role
+from memories.vocabulary import DISTILLED_TAG, Kind, Role
 from memories.writing import merging
 
 BATCH = 200
@@ -149,6 +149,8 @@ def to_review(now: datetime) -> QuerySet[NearDuplicate]:
         live(now, "older__"),
         live(now, "newer__"),
         _in_no_thread("older__") | _in_no_thread("newer__"),
+        # A distilled fact is meant to say what its turn says.
+        ~Q(older__tags__contains=[DISTILLED_TAG]) & ~Q(newer__tags__contains=[DISTILLED_TAG]),
         dismissed=False,
         older__keep_apart=False,
         newer__keep_apart=False,

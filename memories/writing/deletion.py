@@ -49,7 +49,7 @@ def erase_matching(
 class Plan:
     selection: Selection
     # Why each of the selection's `along` goes.
-    reach: erasure.Reach = field(default_factory=lambda: erasure.Reach(set(), set(), set()))
+    reach: erasure.Reach = field(default_factory=lambda: erasure.Reach(set(), set(), set(), set()))
 
 
 def plan(memories: MemoryQuerySet, *, earlier_values: bool = False) -> Plan:

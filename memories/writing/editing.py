@@ -9,7 +9,7 @@ from typing import Any
 from uuid import UUID
 
 from memories.access import Caller
-from memories.changes import questions, succession, transitions, wording
+from memories.changes import distilled, erasure, questions, succession, transitions, wording
 from memories.changes.change import Change, changing_one, retried
 from memories.embedding.embeddings import Embeddings
 from memories.errors import Conflict, Invalid
@@ -26,6 +26,7 @@ EDITABLE = (
     *("pinned", "auto_forget", "ttl"),
 )
 REWORDED = "the message was reworded"
+TURN_REWORDED = "its turn was reworded"
 
 
 class Stale(Conflict):
@@ -172,6 +173,7 @@ def _reword(change: Change, memory: Memory, content: str) -> None:
             )
         memory.silent = not messages.is_spoken(json.loads(memory.message))
         questions.blank_quotes([memory.content], [memory], change.by)
+    erasure.erase(change, distilled.read_again(change, memory), TURN_REWORDED)
     wording.reword(change, {memory: content})
 
 

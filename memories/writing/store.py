@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from memories.access import Caller
-from memories.changes import links, succession, transitions
+from memories.changes import distilled, links, succession, transitions
 from memories.changes.change import Change, changing, retried
 from memories.changes.transitions import insert, next_seqs
 from memories.embedding.embeddings import Embeddings
@@ -65,6 +65,7 @@ def _commit(
                 waiting.append(draft.build(seq, now, []))
                 results.append(Stored(waiting[-1]))
         insert(change, waiting)
+        distilled.queue(change, (result.memory for result in results if result.created))
     return results
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from django.db.models import Exists, Max, OuterRef
 
 from memories.access import Caller
-from memories.changes import erasure, transitions
+from memories.changes import distilled, erasure, transitions
 from memories.changes.change import Change, changing, retried
 from memories.embedding.embeddings import Embeddings
 from memories.errors import Conflict, NotFound
@@ -100,7 +100,9 @@ def _commit(
                     else f"messages[{place}].id: a different message of this request has this id."
                 )
             results.append((first, first is memory))
-        return _insert(change, results)
+        appended = _insert(change, results)
+        distilled.queue(change, (memory for memory, is_new in results if is_new))
+        return appended
 
 
 @retried

@@ -24,6 +24,7 @@ GROUPS = {
         Entry("Dashboard", "dashboard", "index", ()),
         _list("Memories", "memory", "memories", "memory"),
         Entry("Conversations", "chat", "memories_memory_threads", (VIEW_MEMORIES,)),
+        Entry("Distilled facts", "drop", "memories_memory_distilled", (VIEW_MEMORIES,)),
         Entry("Archive", "archive", "memories_memory_archive", (VIEW_MEMORIES,)),
         Entry("Recalls", "given", "memories_recall_changelist", (VIEW_MEMORIES,)),
         Entry("Try a recall", "search", "memories_memory_recall", (VIEW_MEMORIES,)),

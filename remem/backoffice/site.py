@@ -18,6 +18,7 @@ from django.views.decorators.http import require_GET
 from memories.admin import idempotency, saving
 from memories.admin.archive import ArchiveAdmin
 from memories.admin.conversations import ConversationAdmin
+from memories.admin.distilling import DistilRunAdmin, FactAdmin
 from memories.admin.duplicates import NearDuplicateAdmin
 from memories.admin.end_users import EndUserAdmin
 from memories.admin.keys import KeyAdmin
@@ -27,7 +28,7 @@ from memories.admin.profiles import ProfileAdmin
 from memories.admin.recall_list import RecallAdmin
 from memories.admin.section import back, page
 from memories.errors import Refusal
-from memories.models import ApiKey, Memory, Namespace, NearDuplicate, Profile, Recall
+from memories.models import ApiKey, DistilRun, Memory, Namespace, NearDuplicate, Profile, Recall
 from remem import __version__
 from remem.backoffice import dashboard, login_links, logins, navigation
 from remem.backoffice.staff import FailedLoginAdmin, GroupAdmin, UserAdmin
@@ -54,6 +55,7 @@ class Backoffice(admin.AdminSite):
             path(login_links.ROUTE, self.login_by_link),
             path("archive/", include(ArchiveAdmin(Memory, self).urls)),
             path("conversations/", include(ConversationAdmin(Memory, self).urls)),
+            path("distilled/", include(FactAdmin(Memory, self).urls)),
             path("end-users/", include(EndUserAdmin(Namespace, self).urls)),
             *super().get_urls(),
         ]
@@ -155,6 +157,7 @@ site = Backoffice()
 site.register(Memory, MemoryAdmin)
 site.register(Recall, RecallAdmin)
 site.register(NearDuplicate, NearDuplicateAdmin)
+site.register(DistilRun, DistilRunAdmin)
 site.register(Profile, ProfileAdmin)
 site.register(Namespace, NamespaceAdmin)
 site.register(ApiKey, KeyAdmin)

@@ -1,4 +1,4 @@
-"""The six tasks: when each ran and runs next, and running, pausing and resuming them."""
+"""The tasks: when each ran and runs next, and running, pausing and resuming them."""
 
 from typing import Any
 

@@ -26,7 +26,7 @@ class TaskViewSet(ViewSet):
 
     @endpoint("list_tasks", "List tasks", role=Role.ADMIN, answer=shapes.Tasks)
     def list(self, by: Caller) -> Values:
-        """The six tasks with their latest runs, and the state of the discovery queue."""
+        """The tasks with their latest runs, and the state of the discovery queue."""
         upkeep = workers.status()
         return {
             "tasks": [show(shapes.Task, task) for task in status.of_tasks()],

@@ -99,6 +99,12 @@ class ExportedMemory(Input):
     compacted = f.Flag(required=False, help_text="No longer in its thread's history.")
     section = files.ExportedSection(required=False)
     item = ExportedItem(required=False)
+    distilled = f.Many(
+        child=f.Whole(min_value=0, max_value=2**32),
+        max_length=limits.BATCH,
+        required=False,
+        help_text="On a turn that a model has read: a checksum of each fact that it gave.",
+    )
     salience = fraction()
     importance = fraction()
     decay_factor = f.Number(min_value=0)

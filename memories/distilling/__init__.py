@@ -1,0 +1,1 @@
+"""Distilling conversations into facts, with the language model that `[llm]` names."""
