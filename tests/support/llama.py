@@ -20,7 +20,7 @@ from remem import config
 PREFIX = config.load().cache_dir / "llama.cpp"
 WIDTH, CONTEXT, ALIGNMENT = 32, 512, 32
 # GGUF's numbers for the types of values.
-UINT32, FLOAT32, BOOL, TEXT, ARRAY = 4, 6, 7, 8, 9
+UINT32, INT32, FLOAT32, BOOL, TEXT, ARRAY = 4, 5, 6, 7, 8, 9
 
 
 def program():
@@ -28,15 +28,16 @@ def program():
 
 
 class Llama:
-    def __init__(self, folder, port):
+    def __init__(self, folder, port, model=None, options="--embeddings --pooling mean"):
         if not program():
             pytest.skip("llama-server is not installed.")
         self.model, self.log, self.port = folder / "tiny.gguf", folder / "llama.log", port
         self.url, self.process = f"http://127.0.0.1:{port}", None
-        self.model.write_bytes(gguf(*tiny_bert()))
+        self.options = options
+        self.model.write_bytes(gguf(*(model or tiny_bert())))
 
     def start(self):
-        options = f"--embeddings --pooling mean --host 127.0.0.1 --port {self.port} --threads 1"
+        options = f"{self.options} --host 127.0.0.1 --port {self.port} --threads 1"
         with self.log.open("w") as log:
             command = [program(), "--model", self.model, *options.split()]
             self.process = subprocess.Popen(command, stdout=log, stderr=log)
@@ -100,6 +101,8 @@ def _text(text):
 
 
 def _value(value):
+    if isinstance(value, list) and isinstance(value[0], int):
+        return struct.pack(f"<IIQ{len(value)}i", ARRAY, INT32, len(value), *value)
     if isinstance(value, list):
         return struct.pack("<IIQ", ARRAY, TEXT, len(value)) + b"".join(map(_text, value))
     if isinstance(value, str):

@@ -61,14 +61,14 @@ def test_after_an_outage_each_task_runs_once(clock, settings):
     schedules.install()
     pass_time(clock, seconds=1)
     pass_time(clock, seconds=90)
-    assert [runs_of(name) for name in settings.REMEM_TASK_INTERVALS] == [1] * 6
+    assert [runs_of(name) for name in settings.REMEM_TASK_INTERVALS] == [1] * 7
 
 
 def test_ticks_that_pile_up_behind_busy_workers_make_one_run(clock):
     for seconds in (301, 61, 61):
         clock.advance(seconds=seconds)
         scheduler()
-    assert OrmQ.objects.count() == 3
+    assert OrmQ.objects.count() == 6  # three each of expiry and distilling
     work()
     assert (runs_of(), due_in(clock)) == (1, 600 - 423)
 

@@ -26,7 +26,7 @@ def fall_silent(model, seconds=31, **values):
     model.objects.update(heartbeat_at=Now() - timedelta(seconds=seconds), **values)
 
 
-def test_the_six_tasks_are_listed_with_their_schedules(api):
+def test_the_tasks_are_listed_with_their_schedules(api):
     assert {task["name"]: task["schedule"] for task in api.ok("GET", "tasks")["tasks"]} == {
         "expire_short_term": "Every 5 minutes",
         "apply_importance_decay": "Every day",
@@ -34,6 +34,7 @@ def test_the_six_tasks_are_listed_with_their_schedules(api):
         "consolidate_similar": "Every 7 days",
         "cleanup_archived": "Every 30 days",
         "discover_connections": "Every hour",
+        "distil_conversations": "Every 5 minutes",
     }
 
 
