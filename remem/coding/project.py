@@ -95,7 +95,8 @@ class Project:
         # Release 0.2.0 recorded passwords too.
         if (variables := without_secrets(project.variables)) != project.variables:
             project.variables = variables
-            project.save()
+            if home.stat().st_uid == os.geteuid():  # root's new file would lock the owner out
+                project.save()
         return project
 
     @classmethod

@@ -1,5 +1,6 @@
 """Finding a folder's git repository and its worktrees. This reads git's files, and runs no git."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,7 +13,8 @@ def parents_below_home(folder: Path) -> list[Path]:
 
 def checkout_of(folder: Path) -> Path | None:
     """The top of the working tree that holds this folder."""
-    return next((each for each in parents_below_home(folder) if (each / ".git").exists()), None)
+    # `Path.exists` would raise in a folder that this user may not enter, as under `sudo -u`.
+    return next((f for f in parents_below_home(folder) if os.access(f / ".git", os.F_OK)), None)
 
 
 def root_of(folder: Path) -> Path | None:

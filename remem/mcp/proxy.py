@@ -125,7 +125,7 @@ class Proxy:
             return _error(METHOD_NOT_FOUND, "There is no such method.")
         try:
             return self.ask(method, params)
-        except Failure as failure:
+        except (Failure, OSError) as failure:
             if method == "tools/call":  # so that the model reads the cause
                 return {"result": {"content": [_text(str(failure))], "isError": True}}
             return _error(INTERNAL_ERROR, str(failure))

@@ -85,6 +85,7 @@ def test_commands_in_a_projects_folder_use_that_project_and_say_so(desk, remote)
     folder = desk.write("docs/CLAUDE.md", "Run the tests with pytest.").parent
     for command, printed in (
         (["remember", "The shop uses pnpm"], remote.namespace),
+        (["remember", "It runs on Node", "--type", "semantic"], remote.namespace),
         (["import", "CLAUDE.md"], remote.namespace),
         (["recall", "pnpm"], "The shop uses pnpm"),
         (["context"], "Run the tests with pytest."),
