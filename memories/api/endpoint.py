@@ -6,7 +6,7 @@ from typing import Any
 from uuid import UUID
 
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import OpenApiExample, OpenApiResponse, extend_schema
+from drf_spectacular.utils import OpenApiExample, OpenApiParameter, OpenApiResponse, extend_schema
 from rest_framework import decorators
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -30,6 +30,22 @@ ERRORS = {
     429: "The key is over its rate limit. See Retry-After.",
     503: "The database or the embedder is unavailable.",
 }
+
+# `authentication.admit` reads them. They have no use on a route that is public or an admin's.
+BINDING_HEADERS = (
+    OpenApiParameter(
+        "X-Remem-User",
+        str,
+        OpenApiParameter.HEADER,
+        description="The end user's id, percent-encoded. The call then sees only their memories.",
+    ),
+    OpenApiParameter(
+        "X-Remem-Namespace",
+        str,
+        OpenApiParameter.HEADER,
+        description="A scope, such as a project's namespace. Writes go there, and reads cover it.",
+    ),
+)
 
 # Code generators know no other type of file, so every download is offered as this one too.
 ANY_FILE = "application/octet-stream"
@@ -61,6 +77,7 @@ def endpoint(
     answers = answer if isinstance(answer, dict) else {200: answer}
     if is_download := OpenApiTypes.BINARY in answers.values():
         answers = {**answers, (200, ANY_FILE): OpenApiTypes.BINARY}
+    parameters = [*parameters, *(BINDING_HEADERS if role in (Role.READ, Role.WRITE) else ())]
     codes = {*errors, 400, 422}
     codes |= {401, 403, 413, 429, 503} if role else set()
     codes |= {415} if body else set()

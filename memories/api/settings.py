@@ -14,14 +14,35 @@ REST_FRAMEWORK: dict[str, Any] = {
     "URL_FORMAT_OVERRIDE": None,
 }
 
+EVERYDAY = ("remember", "recall", "context", "feedback")
+METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
+
+
+def _everyday_first(endpoint: tuple[str, str, str, Any]) -> tuple[int, str, int]:
+    """The order in which the page at /docs lists the routes."""
+    path, _, method, _ = endpoint
+    verb = path.removeprefix("/api/v1/memories/")
+    return EVERYDAY.index(verb) if verb in EVERYDAY else len(EVERYDAY), path, METHODS.index(method)
+
+
 SPECTACULAR_SETTINGS: dict[str, Any] = {
     "TITLE": "Remem",
     "DESCRIPTION": (
-        "A memory server for AI agents: store what you learn, and recall it later.\n\n"
-        "On any route, the header `X-Remem-Namespace: NAME` sets a scope, such as a project's."
-        " A write that names no namespace then goes to NAME, and a read that names none covers"
-        " NAME too."
+        "A memory server for AI agents. To try it, give your key under **Authorize**, store a fact"
+        " with `remember`, and ask for it with `recall`."
     ),
+    "TAGS": [
+        {"name": "verbs", "description": "Start here: remember, recall, and get a prompt's text"},
+        {"name": "threads", "description": "Conversations"},
+        {"name": "users", "description": "The end users of an app"},
+        {"name": "memories", "description": "One memory at a time, with all of its fields"},
+    ],
+    "SORT_OPERATIONS": _everyday_first,
+    "SWAGGER_UI_SETTINGS": {
+        "deepLinking": True,
+        "tryItOutEnabled": True,
+        "defaultModelsExpandDepth": 0,
+    },
     "VERSION": "1",
     "SCHEMA_PATH_PREFIX": "/api/v1",
     "SERVE_INCLUDE_SCHEMA": False,
