@@ -14,11 +14,11 @@ import httpx2
 from psycopg import Connection
 
 from benchmarks import forget_topic, report
-from benchmarks.speed import in_turns
+from benchmarks.speed import WARM_UP, in_turns
 from tests.support.faults import connect
 from tests.support.server import Server
 
-ROUNDS = 60
+ROUNDS = WARM_UP + 60
 # Each call takes a client that is bound to the user, and the number of the round.
 CALLS: dict[str, Callable[[httpx2.Client, int], httpx2.Response]] = {
     "recall": lambda c, n: c.post("memories/recall", json={"query": f"Dinner ideas for {n}?"}),

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from remem.cli import output
-from remem.cli.remote import Remote, add_server_options, connect
+from remem.cli.remote import Remote, add_scope_option, add_server_options, connect
 from remem.errors import Failure
 
 Write = Callable[[bytes], object]
@@ -24,6 +24,7 @@ def register(subparsers: Any) -> None:
     parser.add_argument(
         "--namespace", metavar="NAME", action="append", help="repeatable (default: all granted)"
     )
+    add_scope_option(parser, from_folder=False)
     output.add_json_option(parser)
     add_server_options(parser)
     parser.set_defaults(run=run)

@@ -77,6 +77,35 @@ def test_a_header_that_names_no_one_clearly_is_refused(app, header):
     assert app.refused(422, "POST", "memories", {"content": "x"}).startswith("user:")
 
 
+def test_a_user_in_the_body_or_the_url_is_refused_with_the_right_way(app):
+    assert "X-Remem-User" in app.refused(422, "POST", "memories", {"content": "x", "user_id": "a"})
+    assert "X-Remem-User" in app.refused(422, "GET", "export", user="ann")
+
+
+def test_keys_message_ids_and_imports_that_repeat_do_so_for_each_user_apart(app, ann):
+    for user in (ann, app.user("bo"), app, ann):
+        user.remember("d", key="city")
+        user.append("trip", [{"role": "user", "content": "e", "id": "1"}])
+        user.ok("POST", "import", {"rows": [{"content": "f", "import_id": "1"}]})
+        user.ok("POST", "items/write", {"put": [{"path": ["p"], "key": "k", "value": {"g": "g"}}]})
+        assert sorted(user.listed()) == ["d", "e", "f", "g: g"]
+
+
+def test_users_rank_by_their_apps_profile_and_their_feedback_moves_no_other(api, app, ann):
+    api.ok("POST", "profiles", {"name": "shop"})
+    api.ok("POST", "profiles/shop/bindings", {"actor": "app", "namespace": "app"})
+    bo = app.user("bo")
+    bo.store_all([{"content": "Likes tea", "importance": 0.9}, "Likes green tea"])
+    before = bo.recall("tea")
+    hers = ann.store("Likes tea")["id"]
+    for _ in range(15):
+        assert ann.feedback(hers, "not_useful", query="tea")["profile"] == "shop"
+    after = bo.recall("tea")
+    assert before["profile"] == "shop"
+    scores = [[each["score"] for each in answer["results"]] for answer in (before, after)]
+    assert scores[1] == pytest.approx(scores[0], abs=1e-3)
+
+
 def test_a_user_reads_a_granted_namespace_when_it_is_named_and_never_changes_it(app, ann):
     for namespace in ("app", "local"):
         app.store(f"In {namespace}", namespace=namespace)
@@ -95,8 +124,20 @@ def test_a_user_reads_a_granted_namespace_when_it_is_named_and_never_changes_it(
     ann.scoped("kb").refused(403, "DELETE", f"memories/{known['id']}")
     judged = {"target_id": known["id"], "signal": "useful", "query": "Am I ill?"}
     ann.scoped("kb").refused(403, "POST", "memories/feedback", judged)
+    assert ann.ok("POST", "memories/prune", {"min_salience": 0})["namespace"] == own["namespace"]
     assert ann.ok("POST", "memories/erase", {"namespace": "*", "pinned": False})["count"] == 2
     assert len(app.listed(namespace="*")) == 3
+
+
+def test_a_user_reads_a_granted_namespaces_threads_and_items_and_never_changes_them(app, ann):
+    said, place = [{"role": "user", "content": "Hello"}], {"path": ["p"], "key": "k"}
+    app.append("faq", said, namespace="kb")
+    app.ok("POST", "items/write", {"put": [{**place, "value": {}, "ttl": 60}], "namespace": "kb"})
+    assert ann.messages("faq", namespace="kb") == said
+    assert ann.ok("POST", "items/read", {"places": [place], "namespace": "kb"})["items"] != [None]
+    for method, path in (("DELETE", ""), ("POST", "/pop"), ("POST", "/restore")):
+        ann.refused(403, method, f"threads/faq{path}", namespace="kb")
+    ann.refused(403, "POST", "items/write", {"delete": [place], "namespace": "kb"})
 
 
 def test_users_are_listed_in_pages_for_their_own_actor(api, app, ann):

@@ -115,6 +115,13 @@ def test_a_memory_cannot_drive_the_terminal(home):
     assert json.loads(succeeds(home, *recall, "--json"))["results"][0]["content"] == text
 
 
+def test_an_export_for_a_user_holds_that_user_alone(home):
+    succeeds(home, "remember", "Drinks oolong", "--user", "李雷/1")
+    header, memory = succeeds(home, "export", "--user", "李雷/1").splitlines()
+    assert '"李雷/1"' in header and "oolong" in memory
+    assert "oolong" not in succeeds(home, "export")
+
+
 def test_an_export_moves_to_another_server_through_a_pipe(home, server):
     shown = on_a_terminal(home, "import", IMPORTS / "mcp-reference.jsonl", "--namespace", "moved")
     assert "Importing:" in shown and "Imported 8 memories" in shown

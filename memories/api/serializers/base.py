@@ -17,6 +17,10 @@ from memories.api import fields
 from memories.errors import Invalid
 
 MOST_ERRORS = 100
+# For the fields that other memory servers have.
+ADVICE = dict.fromkeys(
+    ("user", "user_id", "userId"), "Unknown field. Name an end user in the header X-Remem-User."
+)
 
 
 class Input(serializers.Serializer[Any]):
@@ -36,7 +40,8 @@ class Input(serializers.Serializer[Any]):
             raise serializers.ValidationError({"": ["Must be a JSON object."]})
         if unknown := list(islice((name for name in data if name not in self.fields), MOST_ERRORS)):
             message = f"Unknown field. Known here: {', '.join(self.fields) or 'none'}."
-            raise serializers.ValidationError({_shown(name): [message] for name in unknown})
+            errors = {_shown(name): [ADVICE.get(name, message)] for name in unknown}
+            raise serializers.ValidationError(errors)
         return super().to_internal_value({n: v for n, v in data.items() if v is not None})
 
 
