@@ -36,7 +36,8 @@ EXAMPLES = 4
 # How many exchanges in a row may go with a statement without naming the topic again.
 MOST_FOLLOW_UPS = 2
 # Each word and clause has to be embedded, which takes a few milliseconds.
-TEXTS_FOR_WORDS, MOST_WORDS, MOST_CLAUSES = 30, 400, 400
+TEXTS_FOR_WORDS, MOST_WORDS = 30, 400
+CLAUSES_A_TEXT, MOST_CLAUSES = 10, 400
 # Among fewer texts than this, what they have in common may well be the topic itself.
 MANY_TEXTS = 50
 
@@ -286,9 +287,10 @@ class _Search:
     def _clauses_with_key_terms(self) -> Iterator[tuple[int, str]]:
         terms = dict.fromkeys(self._key_terms())
         for place in dict.fromkeys(place for term in terms for place in self.holders[term]):
-            for clause in () if place in self.found else _CLAUSE.findall(self.texts[place].words):
-                if not terms.keys().isdisjoint(document_terms(clause)):
-                    yield place, clause.strip()
+            clauses = () if place in self.found else _CLAUSE.findall(self.texts[place].words)
+            with_a_term = (each for each in clauses if terms.keys() & document_terms(each).keys())
+            for clause in islice(with_a_term, CLAUSES_A_TEXT):
+                yield place, clause.strip()
 
     def _statements(self) -> list[int]:
         direct = self.found - self.follow_ups.keys()

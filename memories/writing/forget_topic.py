@@ -108,8 +108,8 @@ def _present_wordings(memories: MemoryQuerySet) -> Iterator[Wording]:
         role = messages.role_of(message) if message else row["author"]
         in_dialogue = row["thread_id"] and role not in ("system", "developer")
         # A tool call's arguments are in the message alone.
-        extras = [text for text in _strings([message]) if text not in row["content"]]
-        words = "\n".join([row["content"], *extras, *_strings([row[name] for name in LABELS])])
+        others = {*_strings([message, *(row[name] for name in LABELS)])} - {row["content"]}
+        words = "\n".join([*sorted(others), row["content"]])
         yield Wording(
             row["seq"],
             content=row["content"] if not message or messages.is_spoken(message) else "",
@@ -154,7 +154,7 @@ def _vectors(wordings: list[Wording], memories: MemoryQuerySet, size: int) -> li
     missing, room = {}, MOST_CHARS_TO_EMBED
     for place, wording in reversed(list(enumerate(wordings))):
         if wording.seq in stored and not wording.is_earlier:
-            vectors[place] = db.matrix(stored[wording.seq])
+            vectors[place] = db.matrix(b"".join(stored[wording.seq]), len(stored[wording.seq]))
         elif wording.content.strip() and room > 0:
             missing[place] = wording.content.strip()[:CHARS_EMBEDDED_EACH]
             # Even the shortest text takes the model as long as a sentence does.

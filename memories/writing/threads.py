@@ -164,6 +164,7 @@ def pop(
 ) -> Memory | None:
     """Erase the last message, and return it."""
     by.require(Role.WRITE)
+    by.require_namespace(namespace or by.home)
     turns = threads.turns(thread_id, namespace, by).filter(compacted=False).readable(now)
     if not turns.exists():
         return None
@@ -203,6 +204,7 @@ def restore(thread_id: str, *, namespace: str | None = None, by: Caller, now: da
 
 def _existing(thread_id: str, namespace: str | None, by: Caller) -> MemoryQuerySet:
     by.require(Role.WRITE)
+    by.require_namespace(namespace or by.home)
     turns = threads.turns(thread_id, namespace, by)
     # Up to today's last message, so that one which is appended meanwhile stays.
     if (last := turns.order_by("-seq").values_list("seq", flat=True).first()) is None:

@@ -144,6 +144,7 @@ def test_tools_have_valid_schemas_and_say_which_destroy(agent):
         "prune",
         "delete_thread",
         "erase_memories",
+        "forget",
     }
     [recall] = [tool.input_schema for tool in tools if tool.name == "recall"]
     assert recall["required"] == ["query"]
