@@ -32,7 +32,8 @@ PAGE_BYTES = limits.BODY_BYTES
 BYTES = Func(Coalesce("message", "content"), function="octet_length", output_field=IntegerField())
 # The seq at which the whole reading began, and the one at which its next page does.
 CURSOR = re.compile(r"(\d{1,18})-(\d{1,18})", re.ASCII)
-NEIGHBOURS_A_QUERY = 10
+# A message may have many megabytes, and most steps are short.
+NEIGHBOURS_A_QUERY = 3
 
 
 class Appended(NamedTuple):

@@ -94,10 +94,11 @@ def _faults(message: messages.Message) -> dict[str, Any]:
     for key in messages.PART_LISTS:
         for place, part in enumerate(fields[key] if isinstance(fields.get(key), list) else ()):
             # Only LangChain, which goes by type, takes a bare string for a part.
-            if not (isinstance(part, dict) or (isinstance(part, str) and has_type)):
+            if isinstance(part, str) and has_type:
+                continue
+            if not isinstance(part, dict):
                 return {key: {place: ['Must be a part such as {"type": "text", "text": "Hi"}.']}}
-            is_text = isinstance(part, dict) and part.get("type") in messages.TEXT_PARTS
-            if is_text and not isinstance(part.get("text"), str):
+            if part.get("type") in messages.TEXT_PARTS and not isinstance(part.get("text"), str):
                 return {key: {place: {"text": ["Must be a string."]}}}
     return {}
 
