@@ -2,7 +2,6 @@
 
 import asyncio
 import inspect
-import json
 import pickle
 from datetime import UTC, datetime
 from typing import get_type_hints
@@ -10,10 +9,11 @@ from uuid import UUID
 
 import httpx2
 import pytest
+from langchain_core.load import dumpd
+from langchain_core.messages import HumanMessage
 
 import remem_client
 from remem_client import AsyncRemem, Remem, answers, exchange, operations, options
-from tests.api.test_openapi_file import COMMITTED
 
 HELLO = {"role": "user", "content": "Hello"}
 
@@ -69,6 +69,72 @@ def test_a_scope_takes_the_writes(server, key, remem):
     scoped = Remem(f"{server.url}/api/v1/", f"{key}\n", namespace=f"{own}:kiln")
     assert scoped.remember("The project's")["namespace"] == f"{own}:kiln"
     assert [memory["content"] for memory in remem.memories()] == ["Mine"]
+
+
+def test_a_user_sees_and_takes_and_erases_only_their_own(server, key, remem):
+    ids = ["ann@example.com", "李, 明%2F/..", "..", " 7", 7]
+    for id in ids:
+        with remem.user(id) as user:
+            user.append("t", [{"role": "user", "content": f"I am {id}\u2028"}])
+    assert list(remem.memories()) == []
+    assert {user["id"] for user in remem.users()} == set(map(str, ids))
+    for id in ids:
+        header, record = remem.user(id).export()
+        assert (header["type"], record["content"]) == ("header", f"I am {id}\u2028")
+        assert remem.erase_user(id) == 1
+    assert list(remem.users()) == []
+
+    async def export():
+        async with AsyncRemem(server.url, key) as client:
+            await client.user("bo").remember("Mine")
+            return [record.get("content") async for record in client.user("bo").export()]
+
+    assert asyncio.run(export()) == [None, "Mine"]
+    for call in (remem.user("ann").user, remem.user("ann").erase_user):
+        with pytest.raises(ValueError, match="bound to another user"):
+            call("bo")
+    with pytest.raises(remem_client.Forbidden):
+        list(remem.export(namespace="not-granted"))
+
+
+@pytest.mark.parametrize("id", [None, "", " \n", False, {}, b"ann"])
+def test_a_missing_user_is_an_error(id):
+    remem = Remem(key="unused")
+    for call in (remem.user, remem.erase_user):
+        with pytest.raises(ValueError, match="A user's id must be"):
+            call(id)
+
+
+def test_a_topic_is_forgotten_and_what_was_given_is_on_record(remem):
+    ann = remem.user("ann")
+    pregnant = ann.remember("I am pregnant, due in May")["id"]
+    ann.remember("The boiler was serviced on Monday")
+    asked = {"query": "When is my baby due?", "session": "s", "max_bytes": 2_000}
+    assert pregnant in ann.context(**asked)["memory_ids"]
+    assert pregnant not in ann.context(**asked)["memory_ids"]
+    assert pregnant in ann.context(**asked, start_over=True)["memory_ids"]
+    assert [record["session"] for record in ann.recalls(memory_id=UUID(pregnant))] == ["s", "s"]
+
+    assert ann.preview_forget("my pregnancy")["ids"] == [pregnant]
+    assert ann.erase(ids=[UUID(pregnant)]) == 1
+    assert ann.stats()["total_memories"] == 1
+
+
+def test_an_export_that_breaks_off_is_an_error():
+    def cut(request):
+        headers = {"Content-Type": "application/x-ndjson"}
+        return httpx2.Response(200, headers=headers, content=iter([b'{"a":', b'1}\n{"b"']))
+
+    records = Remem(key="unused", transport=httpx2.MockTransport(cut)).export()
+    assert next(records) == {"a": 1}
+    with pytest.raises(remem_client.Unreachable, match="broke off"):
+        next(records)
+
+
+def test_langchains_serialised_messages_keep_their_own_ids(remem):
+    sent = dumpd([HumanMessage("One", id="1"), HumanMessage("Two", id="2")])
+    remem.append("t", sent)
+    assert [each["created"] for each in remem.append("t", sent)] == [False, False]
 
 
 def test_both_clients_go_through_every_page(server, key, remem, monkeypatch):
@@ -185,8 +251,8 @@ def test_the_async_client_retries_too(server, key, pauses):
         assert [each["created"] for each in asyncio.run(append())] == [False]
 
 
-def test_the_types_have_the_fields_of_the_schema():
-    schemas = json.loads(COMMITTED.read_text())["components"]["schemas"]
+def test_the_types_have_the_fields_of_the_schema(remem):
+    schemas = remem.request("GET", "openapi.json")["components"]["schemas"]
     for name, kind in vars(answers).items():
         if hasattr(kind, "__required_keys__") and name != "Flat":
             assert get_type_hints(kind).keys() == schemas[name]["properties"].keys(), name
@@ -197,7 +263,8 @@ def test_the_types_have_the_fields_of_the_schema():
         (options.Context, "ContextRequest", {"query"}),
         (options.Search, "SearchRequest", {"query", "filters"}),
         (options.Update, "MemoryUpdate", set()),
-        (options.Filters, "EraseRequest", {"dry_run"}),
+        (options.Erase, "EraseRequest", {"dry_run"}),
+        (options.Topic, "TopicRequest", {"topic"}),
         (options.Prune, "PruneRequest", set()),
         (options.Append, "AppendRequest", {"messages"}),
         (options.Put, "ItemPut", set()),

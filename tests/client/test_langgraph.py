@@ -160,3 +160,17 @@ def test_what_is_over_a_limit_is_refused_with_its_batch(store, put, error, cause
     with pytest.raises(error, match=cause):
         store.batch([PutOp(("fine",), "k", {}), put])
     assert store.list_namespaces() == []
+
+
+def test_items_under_a_users_id_belong_to_that_user(remem):
+    store = RememStore(client=remem, users_under=("users",))
+    paths = [("users", "ann", "notes"), ("users", "bo"), ("users",), ("app", "ann")]
+    store.batch([PutOp(path, "k", {"note": f"Of {'/'.join(path)}"}) for path in paths])
+    assert [item.namespace for item in store.batch([GetOp(path, "k") for path in paths])] == paths
+    assert [item.namespace for item in store.search(("users", "ann"))] == paths[:1]
+    assert store.list_namespaces(prefix=("users", "bo")) == paths[1:2]
+    assert store.list_namespaces() == sorted(paths[2:])
+
+    assert "users/ann" not in remem.context()["text"] + remem.user("bo").context()["text"]
+    assert remem.erase_user("ann") == 1
+    assert store.get(paths[0], "k") is None

@@ -3,15 +3,19 @@
 import asyncio
 import random
 import re
+from types import SimpleNamespace
 
 import agents
 import pytest
 from agents import Agent, RunConfig, Runner, SQLiteSession, function_tool
-from agents.memory import Session
+from agents.extensions.memory import EncryptedSession
+from agents.memory import OpenAIResponsesCompactionSession, Session
 from agents.testing import ModelStep, ScriptedModel, assistant_message, function_call
 
 from remem_client import AsyncRemem
 from remem_client.openai_agents import RememSession
+from tests.support.model_api import objection
+from tests.writing.test_thread_history import responses
 
 TEXTS = ["Hello", "", " ", "Ça va? 😀", "Line\r\nbreak", '"\\u0000"']
 
@@ -97,6 +101,55 @@ def test_a_run_with_a_tool_gives_the_model_the_same_history(server, key, remem):
     model.close()
     recalled = {each["content"] for each in remem.recall("Hail in Oslo")["results"]}
     assert recalled == {"How is it outside?", "Stay in.", "Should I cycle?", "No."}
+
+
+def test_the_model_gets_a_history_that_it_accepts_after_a_tool_call_is_deleted(remem):
+    ids = [each["id"] for each in remem.append("t", responses("a", "b"))]
+    remem.delete(ids[3])
+    model = ScriptedModel([[assistant_message("Fine.")]])
+    session = RememSession("t", client=remem)
+    asyncio.run(Runner.run(Agent(name="Guide", model=model), "And now?", session=session))
+    assert objection(asyncio.run(session.get_items())) is not None
+    assert objection(model.calls[0].input) is None
+
+
+def test_what_was_said_is_recalled_after_a_compaction_and_clearing_archives(remem):
+    bees = {"type": "message", "role": "user", "content": [{"type": "input_text", "text": "Bees?"}]}
+    short = [bees, {"type": "compaction", "id": "cmp_1", "encrypted_content": "gAAAA"}]
+
+    async def compact(**_):
+        return SimpleNamespace(output=short, usage=None)
+
+    session = OpenAIResponsesCompactionSession(
+        "t",
+        RememSession("t", client=remem),
+        client=SimpleNamespace(responses=SimpleNamespace(compact=compact)),
+        compaction_mode="input",
+    )
+
+    def recalled():
+        return sorted(each["content"] for each in remem.recall("bees and mites")["results"])
+
+    said = [{"role": "user", "content": "Bees?"}, {"role": "assistant", "content": "Mind mites."}]
+    asyncio.run(session.add_items(said))
+    asyncio.run(session.run_compaction({"force": True}))
+    assert asyncio.run(session.get_items()) == short
+    assert recalled() == ["Bees?", "Mind mites."]
+
+    asyncio.run(session.clear_session())
+    assert (asyncio.run(session.get_items()), recalled()) == ([], [])
+    remem.restore_thread("t")
+    assert asyncio.run(session.get_items()) == short
+
+
+def test_encrypted_items_and_any_output_of_a_tool_come_back(remem):
+    outputs = ["a\0b\udc80", "x" * 3_000_000]
+    items = [{"type": "function_call_output", "call_id": "c", "output": text} for text in outputs]
+    plain = RememSession("plain", client=remem)
+    encrypted = EncryptedSession("secret", RememSession("secret", client=remem), "passphrase")
+    for session, sent in ((plain, items), (encrypted, [{"role": "user", "content": "Hi"}])):
+        asyncio.run(session.add_items(sent))
+        assert asyncio.run(session.get_items()) == sent
 
 
 def test_a_history_longer_than_a_request_goes_in_and_comes_back(remem):

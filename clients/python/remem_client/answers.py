@@ -31,7 +31,14 @@ class ScoredMemory(Flat):
     after: NotRequired[list[Turn]]
 
 
+class Replaced(TypedDict):
+    id: str
+    content: str
+
+
 class Remembered(Flat):
+    replaced: NotRequired[list[Replaced]]
+    superseded_by: NotRequired[str]
     edge_id: NotRequired[str]
     similar: NotRequired[list[ScoredMemory]]
 
@@ -68,6 +75,7 @@ class Pruned(TypedDict):
 class Metadata(TypedDict):
     created_at: str
     updated_at: str
+    reworded_at: str | None
     accessed_at: str
     access_count: int
     source: str | None
@@ -162,6 +170,45 @@ class Namespace(TypedDict):
     count: int
     superseded: int
     archived: int
+
+
+class User(TypedDict):
+    id: str
+    count: int
+    superseded: int
+    archived: int
+
+
+class TopicMemory(Turn):
+    namespace: str
+    reason: str
+    state: str
+    thread_id: str | None
+
+
+class TopicPreview(TypedDict):
+    memories: list[TopicMemory]
+    ids: list[str]
+    truncated: bool
+
+
+class GivenMemory(TypedDict):
+    id: str
+    score: float | None
+    version: str
+
+
+class RecallRecord(TypedDict):
+    id: int
+    at: str
+    kind: str
+    actor: str
+    key_id: str
+    thread_id: str | None
+    session: str | None
+    namespace: str
+    memories: list[GivenMemory]
+    tokens: int | None
 
 
 class AppendedMessage(TypedDict):

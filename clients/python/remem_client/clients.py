@@ -1,18 +1,21 @@
 """The two clients, which differ only in how they wait."""
 
 import asyncio
+import copy
 import ipaddress
 import os
 import re
 import time
 import weakref
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import aclosing, closing
 from typing import Any, Self, TypeVar
 
 import httpx2
 
+from remem_client import options as o
 from remem_client.calls import Call, Pages
-from remem_client.exchange import Exchange
+from remem_client.exchange import Exchange, JsonLines, Request, user_header
 from remem_client.operations import Operations
 
 DEFAULT_URL = "http://127.0.0.1:4545"
@@ -35,7 +38,7 @@ class _Client(Operations):
         """`url` and `key` default to REMEM_SERVER_URL and REMEM_API_KEY.
 
         A `namespace` is the client's scope: writes go there, and reads cover it beside the key's
-        own and `local`. Further options, such as `verify` or `headers`, go to httpx2.
+        own. Further options, such as `verify` or `headers`, go to httpx2.
         """
         address = _address(url or os.environ.get("REMEM_SERVER_URL") or DEFAULT_URL)
         self.url = str(address.copy_with(userinfo=b"")).rstrip("/")
@@ -55,7 +58,21 @@ class _Client(Operations):
             # Loading the certificates takes longer than a recall.
             "verify": address.scheme == "https",
         }
+        self._user_headers: dict[str, str] = {}
+        # The client whose connections this one borrows, if `user` made it.
+        self._owner: _Client | None = None
         self._open(defaults | http)
+
+    def user(self, id: o.UserId) -> Self:
+        """A client for one end user's memories alone. It shares this one's connections."""
+        bound = copy.copy(self)
+        bound._user_headers, bound._owner = user_header(id), self
+        if self._user_headers not in ({}, bound._user_headers):
+            raise ValueError("This client is bound to another user.")
+        return bound
+
+    def _exchange(self, request: Request) -> Exchange:
+        return Exchange(request, self.url, self.retries, self._user_headers)
 
     def _open(self, options: dict[str, Any]) -> None:
         raise NotImplementedError
@@ -71,16 +88,22 @@ class Remem(_Client):
         self._http = httpx2.Client(**options)
         weakref.finalize(self, self._http.close)
 
-    def _send(self, call: Call[Any]) -> Any:
-        exchange = Exchange(call, self.url, self.retries)
+    def _respond(self, exchange: Exchange, *, stream: bool = False) -> httpx2.Response:
         while True:
             try:
-                outcome: Any = self._http.request(**exchange.arguments)
+                request = self._http.build_request(**exchange.arguments)
+                outcome: Any = self._http.send(request, stream=stream)
+                if not JsonLines.are_in(outcome):
+                    outcome.read()
             except httpx2.RequestError as error:
                 outcome = error
             if (pause := exchange.pause_after(outcome)) is None:
-                return exchange.answer(outcome)
+                return exchange.response(outcome)
             time.sleep(pause)
+
+    def _send(self, call: Call[Any]) -> Any:
+        exchange = self._exchange(call)
+        return exchange.answer(self._respond(exchange))
 
     def _call(self, call: Call[Any]) -> Any:
         return call.result(self._send(call))
@@ -90,8 +113,17 @@ class Remem(_Client):
             yield from pages.call.result(answer := self._send(pages.call))
             pages = pages.after(answer)
 
+    def export(self, *, namespace: str | Sequence[str] | None = None) -> Iterator[dict[str, Any]]:
+        """Go through the records of an export. Saved as JSON Lines, they can be imported."""
+        exchange = self._exchange(_export(namespace))
+        response = self._respond(exchange, stream=True)
+        with closing(response), JsonLines(exchange, response) as lines:
+            for chunk in response.iter_bytes():
+                yield from lines.completed_by(chunk)
+
     def close(self) -> None:
-        self._http.close()
+        if self._owner is None:
+            self._http.close()
 
     def __enter__(self) -> Self:
         return self
@@ -106,16 +138,22 @@ class AsyncRemem(_Client):
     def _open(self, options: dict[str, Any]) -> None:
         self._http = httpx2.AsyncClient(**options)
 
-    async def _send(self, call: Call[Any]) -> Any:
-        exchange = Exchange(call, self.url, self.retries)
+    async def _respond(self, exchange: Exchange, *, stream: bool = False) -> httpx2.Response:
         while True:
             try:
-                outcome: Any = await self._http.request(**exchange.arguments)
+                request = self._http.build_request(**exchange.arguments)
+                outcome: Any = await self._http.send(request, stream=stream)
+                if not JsonLines.are_in(outcome):
+                    await outcome.aread()
             except httpx2.RequestError as error:
                 outcome = error
             if (pause := exchange.pause_after(outcome)) is None:
-                return exchange.answer(outcome)
+                return exchange.response(outcome)
             await asyncio.sleep(pause)
+
+    async def _send(self, call: Call[Any]) -> Any:
+        exchange = self._exchange(call)
+        return exchange.answer(await self._respond(exchange))
 
     async def _call(self, call: Call[Any]) -> Any:
         return call.result(await self._send(call))
@@ -126,8 +164,20 @@ class AsyncRemem(_Client):
                 yield each
             pages = pages.after(answer)
 
+    async def export(
+        self, *, namespace: str | Sequence[str] | None = None
+    ) -> AsyncIterator[dict[str, Any]]:
+        """Go through the records of an export. Saved as JSON Lines, they can be imported."""
+        exchange = self._exchange(_export(namespace))
+        async with aclosing(response := await self._respond(exchange, stream=True)):
+            with JsonLines(exchange, response) as lines:
+                async for chunk in response.aiter_bytes():
+                    for record in lines.completed_by(chunk):
+                        yield record
+
     async def close(self) -> None:
-        await self._http.aclose()
+        if self._owner is None:
+            await self._http.aclose()
 
     async def __aenter__(self) -> Self:
         return self
@@ -145,6 +195,10 @@ def for_adapter(url: str | None, key: str | None, client: Remem | None) -> Remem
     if url or key:
         raise TypeError("Pass a client, or a URL and a key, but not both.")
     return client
+
+
+def _export(namespace: str | Sequence[str] | None) -> Request:
+    return Request("GET", "export", {"namespace": namespace}, repeatable=True)
 
 
 def _address(url: str) -> httpx2.URL:

@@ -5,7 +5,7 @@ import random
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date
-from typing import Any
+from typing import Any, NoReturn, Self
 from urllib.parse import quote
 from uuid import UUID
 
@@ -28,6 +28,7 @@ class Request:
     # Whether sending it twice leaves what sending it once does, and gets as good an answer.
     repeatable: bool = False
     in_url: bool = False
+    headers: Mapping[str, str] = field(default_factory=dict)
 
 
 def segment(name: str, text: str | UUID) -> str:
@@ -37,10 +38,26 @@ def segment(name: str, text: str | UUID) -> str:
     return quote(str(text), safe="").replace(".", "%2E")
 
 
+def user_header(id: object) -> dict[str, str]:
+    # Without the header a call would reach the store that all users share.
+    if isinstance(id, bool) or not isinstance(id, str | int | UUID) or not str(id).strip():
+        raise ValueError(f"A user's id must be text that isn't blank, or a number, not {id!r}.")
+    return {"X-Remem-User": quote(str(id), safe="")}
+
+
 class Exchange:
-    def __init__(self, request: Request, url: str, retries: int) -> None:
+    def __init__(
+        self, request: Request, url: str, retries: int, headers: Mapping[str, str]
+    ) -> None:
         self.request, self.url, self.retries, self.attempts = request, url, retries, 0
-        self.arguments: dict[str, Any] = {"method": request.method, "url": request.path}
+        if any(headers.get(name, value) != value for name, value in request.headers.items()):
+            raise ValueError("This client is bound to another user.")
+        headers = {**headers, **request.headers}
+        self.arguments: dict[str, Any] = {
+            "method": request.method,
+            "url": request.path,
+            "headers": headers,
+        }
         fields = {name: _plain(v) for name, v in request.fields.items() if v is not None}
         if request.in_url or request.method in ("GET", "DELETE"):
             self.arguments["params"] = {name: _in_url(name, v) for name, v in fields.items()}
@@ -48,7 +65,7 @@ class Exchange:
             # NaN and lone surrogates go through, so that the server names their field.
             text = json.dumps(fields, ensure_ascii=False, separators=(",", ":"), default=_mapping)
             self.arguments["content"] = text.encode(errors="backslashreplace")
-            self.arguments["headers"] = {"Content-Type": "application/json"}
+            headers["Content-Type"] = "application/json"
 
     def pause_after(self, outcome: httpx2.Response | httpx2.RequestError) -> float | None:
         """The seconds to wait before another attempt, or None if there is to be none."""
@@ -66,26 +83,28 @@ class Exchange:
                 pause += float(asked)
         return min(pause, LONGEST_PAUSE_SECS) if again else None
 
-    def answer(self, outcome: httpx2.Response | httpx2.RequestError) -> Any:
+    def response(self, outcome: httpx2.Response | httpx2.RequestError) -> httpx2.Response:
         if isinstance(outcome, httpx2.RequestError):
             raise self._unreachable(outcome) from outcome
-        try:
-            body = outcome.json()
-        except ValueError:
-            body = None
-        status = outcome.status_code
-        if isinstance(body, dict) and outcome.is_success:
+        return outcome
+
+    def answer(self, response: httpx2.Response) -> Any:
+        if response.is_success and isinstance(body := _json(response), dict):
             return body
+        self.refuse(response)
+
+    def refuse(self, response: httpx2.Response) -> NoReturn:
+        body, status, reason = _json(response), response.status_code, response.reason_phrase
         kind = errors.BY_STATUS.get(status, errors.Refused)
         if isinstance(body, dict) and isinstance(body.get("detail"), str):
             raise kind(body["detail"], status, body.get("errors"))
-        if outcome.has_redirect_location:
-            advice = f"It redirects to {outcome.headers['Location']}, so check the URL."
+        if response.has_redirect_location:
+            advice = f"It redirects to {response.headers['Location']}, so check the URL."
         else:
             advice = "Check the URL, and any proxy on the way."
         # Another program's 404 says nothing of a memory.
         raise (errors.Refused if kind is errors.NotFound else kind)(
-            f"{self.url} answers {status} {outcome.reason_phrase}, and not as Remem does. {advice}",
+            f"{self.url} answers {status} {reason}, and not as Remem does. {advice}",
             status,
         )
 
@@ -98,9 +117,45 @@ class Exchange:
         return errors.Unreachable(message)
 
 
+class JsonLines:
+    """Parses a response as its chunks arrive. Around the reading, it reports a broken one."""
+
+    def __init__(self, exchange: Exchange, response: httpx2.Response) -> None:
+        if not self.are_in(response):
+            exchange.refuse(response)
+        self.url, self.rest = exchange.url, bytearray()
+
+    @staticmethod
+    def are_in(response: httpx2.Response) -> bool:
+        return response.headers.get("Content-Type", "").startswith("application/x-ndjson")
+
+    def completed_by(self, chunk: bytes) -> list[dict[str, Any]]:
+        self.rest += chunk
+        if b"\n" not in chunk:
+            return []
+        *lines, self.rest = self.rest.split(b"\n")
+        return [json.loads(line) for line in lines]
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        if isinstance(error, httpx2.RequestError) or (self.rest and not error):
+            raise errors.Unreachable(f"The export from {self.url} broke off.") from error
+
+
+def _json(response: httpx2.Response) -> Any:
+    try:
+        return response.json()
+    except ValueError:
+        return None
+
+
 def _plain(value: Any) -> Any:
     if isinstance(value, date):
         return value.isoformat()
+    if isinstance(value, list | tuple) and any(isinstance(each, UUID) for each in value):
+        return list(map(_plain, value))
     return str(value) if isinstance(value, UUID) else value
 
 

@@ -2,9 +2,11 @@
 
 import asyncio
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
-from typing import Any
+from itertools import product
+from typing import Any, TypeVar
 
 from langgraph.store.base import (
     BaseStore,
@@ -26,6 +28,9 @@ from remem_client.clients import Remem, for_adapter
 # The most places that the server reads in one request.
 PLACES = 1_000
 
+K = TypeVar("K")
+Placed = TypeVar("Placed", GetOp, PutOp)
+
 
 class RememStore(BaseStore):
     """A store whose items Remem keeps, embeds and ranks.
@@ -33,6 +38,8 @@ class RememStore(BaseStore):
     LangGraph's namespace tuples all lie within one of Remem's: `namespace`, or the key's own.
     `fields` are the paths in a value to search by, by default all of it. `ttl` counts in minutes,
     as with LangGraph's own stores. A `client` takes the place of `url` and `key`.
+
+    With `users_under=("users",)`, the items under `("users", id)` belong to the end user `id`.
     """
 
     supports_ttl = True
@@ -43,6 +50,7 @@ class RememStore(BaseStore):
         key: str | None = None,
         *,
         namespace: str | None = None,
+        users_under: Sequence[str] | None = None,
         fields: Sequence[str] | None = None,
         ttl: TTLConfig | None = None,
         search_type: options.SearchType = "hybrid",
@@ -50,6 +58,9 @@ class RememStore(BaseStore):
     ) -> None:
         if isinstance(fields, str):
             raise TypeError(f"fields must be a list, such as [{fields!r}].")
+        if isinstance(users_under, str):
+            raise TypeError(f"users_under must be a tuple, such as ({users_under!r},).")
+        self.users_under = None if users_under is None else tuple(users_under)
         self.client = for_adapter(url, key, client)
         self.namespace, self.fields, self.ttl_config = namespace, fields, ttl
         self.search_type: options.SearchType = search_type
@@ -72,33 +83,48 @@ class RememStore(BaseStore):
                 raise ValueError(f"Unknown operation type: {type(op)}")
         for place, item in self._get(gets):
             results[place] = item and Item(**_parts(item))
-        if puts:
-            self.client.write_items(
-                put=[self._put(op, op.value) for op in puts.values() if op.value is not None],
-                delete=[_place(op) for op in puts.values() if op.value is None],
-                namespace=self.namespace,
+        for user, own in self._by_user(puts).items():
+            client, namespace = self._home(user)
+            client.write_items(
+                put=[self._put(op, op.value) for op in own.values() if op.value is not None],
+                delete=[_place(op) for op in own.values() if op.value is None],
+                namespace=namespace,
             )
         return results
 
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
         return await asyncio.to_thread(self.batch, list(ops))
 
+    def _user_of(self, path: Sequence[str]) -> str | None:
+        if (prefix := self.users_under) is None or tuple(path[: len(prefix)]) != prefix:
+            return None
+        return path[len(prefix)] if len(path) > len(prefix) else None
+
+    def _home(self, user: str | None) -> tuple[Remem, str | None]:
+        """The client and the namespace that hold a user's items, or those of no user."""
+        return (self.client, self.namespace) if user is None else (self.client.user(user), None)
+
+    def _by_user(self, ops: dict[K, Placed]) -> dict[str | None, dict[K, Placed]]:
+        groups: dict[str | None, dict[K, Placed]] = defaultdict(dict)
+        for key, op in ops.items():
+            groups[self._user_of(op.namespace)][key] = op
+        return groups
+
     def _get(self, gets: dict[int, GetOp]) -> Iterable[tuple[int, answers.Item | None]]:
-        for refresh in (False, True):
-            alike = [place for place, op in gets.items() if bool(op.refresh_ttl) == refresh]
+        for (user, own), refresh in product(self._by_user(gets).items(), (False, True)):
+            client, namespace = self._home(user)
+            alike = [place for place, op in own.items() if bool(op.refresh_ttl) == refresh]
             for start in range(0, len(alike), PLACES):
                 part = alike[start : start + PLACES]
-                found = self.client.get_items(
-                    [_place(gets[place]) for place in part],
-                    namespace=self.namespace,
-                    refresh_ttl=refresh,
-                )
+                places = [_place(own[place]) for place in part]
+                found = client.get_items(places, namespace=namespace, refresh_ttl=refresh)
                 yield from zip(part, found, strict=True)
 
     def _search(self, op: SearchOp) -> list[SearchItem]:
-        found = self.client.search_items(
+        client, namespace = self._home(self._user_of(op.namespace_prefix))
+        found = client.search_items(
             op.query,
-            namespace=self.namespace,
+            namespace=namespace,
             prefix=op.namespace_prefix,
             filter=op.filter,
             search_type=self.search_type,
@@ -109,9 +135,13 @@ class RememStore(BaseStore):
         return [SearchItem(**_parts(item), score=item["score"]) for item in found]
 
     def _list(self, op: ListNamespacesOp) -> list[tuple[str, ...]]:
-        found = self.client.item_paths(
-            namespace=self.namespace,
-            conditions=[{each.match_type: each.path} for each in op.match_conditions or ()],
+        conditions = op.match_conditions or ()
+        prefix = next((each.path for each in conditions if each.match_type == "prefix"), ())
+        user = self._user_of(prefix)
+        client, namespace = self._home(None if user == "*" else user)
+        found = client.item_paths(
+            namespace=namespace,
+            conditions=[{each.match_type: each.path} for each in conditions],
             max_depth=op.max_depth,
             limit=op.limit,
             offset=op.offset,

@@ -16,6 +16,8 @@ from remem_client.errors import NotFound
 # One request takes this many messages, and twice as many bytes.
 MESSAGES = 1_000
 BYTES = 8 * 2**20
+# Only a history that has a limit is rid by the SDK of tool results whose call was deleted.
+EVERYTHING = SessionSettings(limit=2**31 - 1)
 
 T = TypeVar("T")
 
@@ -24,7 +26,7 @@ class RememSession:
     """A conversation's history. What is said in it can be recalled from any other.
 
     The thread lies in `namespace`, or else in the key's own. A `client` takes the place of `url`
-    and `key`, and lets many sessions share their connections.
+    and `key`. Pass `remem.user(id)` for the session of an end user.
     """
 
     def __init__(
@@ -38,7 +40,7 @@ class RememSession:
         client: Remem | None = None,
     ) -> None:
         self.session_id, self.namespace = session_id, namespace
-        self.session_settings: SessionSettings | None = SessionSettings().resolve(session_settings)
+        self.session_settings: SessionSettings | None = EVERYTHING.resolve(session_settings)
         self.client = for_adapter(url, key, client)
 
     async def get_items(self, limit: int | None = None) -> list[TResponseInputItem]:
@@ -48,17 +50,33 @@ class RememSession:
         if limit == 0:
             return []
         last = limit if limit and limit > 0 else None
-        items = self.client.messages(self.session_id, last=last, namespace=self.namespace)
+        # The SDK pairs up calls and results by itself, and compares the end with what it added.
+        items = self.client.messages(
+            self.session_id, last=last, as_sent=True, namespace=self.namespace
+        )
         return await asyncio.to_thread(lambda: list(items))
 
     async def add_items(self, items: list[TResponseInputItem]) -> None:
-        def add() -> None:
-            for part in list(_parts(items)):
-                # A session may hold two items with one id, which the server would take as a retry.
-                ids = [uuid4().hex for _ in part]
-                self.client.append(self.session_id, part, message_ids=ids, namespace=self.namespace)
+        await _to_the_end(lambda: self._append(items, compact=False))
 
-        await _to_the_end(add)
+    async def _atomic_replace_items(self, items: list[TResponseInputItem]) -> bool:
+        """The SDK's compaction calls this, in place of `clear_session` and `add_items`."""
+        # A subclass may change items in its `add_items`, which this would pass by.
+        if type(self).add_items is not RememSession.add_items:
+            return False
+        await _to_the_end(lambda: self._append(items, compact=True))
+        return True
+
+    def _append(self, items: list[TResponseInputItem], *, compact: bool) -> None:
+        for number, part in enumerate(list(_parts(items))):
+            self.client.append(
+                self.session_id,
+                part,
+                # A session may hold two items with one id, which the server would refuse.
+                message_ids=[uuid4().hex for _ in part],
+                compact=compact and number == 0,
+                namespace=self.namespace,
+            )
 
     async def pop_item(self) -> TResponseInputItem | None:
         """Erase the latest item, and return it."""
@@ -67,12 +85,10 @@ class RememSession:
         )
 
     async def clear_session(self) -> None:
-        """Erase the thread for good, and so what could be recalled of it."""
+        """Archive the thread, and so what could be recalled of it."""
         with suppress(NotFound):
             await _to_the_end(
-                lambda: self.client.delete_thread(
-                    self.session_id, hard=True, namespace=self.namespace
-                )
+                lambda: self.client.delete_thread(self.session_id, namespace=self.namespace)
             )
 
 
@@ -92,5 +108,4 @@ def _parts(items: list[TResponseInputItem]) -> Iterator[list[Any]]:
             part, total = [], 0
         part.append(item)
         total += size
-    if part:
-        yield part
+    yield part

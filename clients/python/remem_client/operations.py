@@ -7,7 +7,7 @@ from uuid import uuid4
 from remem_client import answers as a
 from remem_client import options as o
 from remem_client.calls import Call, Pages, Turn, paged, single
-from remem_client.exchange import segment
+from remem_client.exchange import segment, user_header
 
 # The server lowers a limit to the largest page that it gives.
 ALL = 2**31
@@ -82,18 +82,38 @@ class Operations:
         return Call("GET", f"{_memory(id)}/history", repeatable=True, take="events")
 
     @single
-    def erase(self, *, dry_run: bool = False, **filters: Unpack[o.Filters]) -> Call[int]:
-        """Erase for good all that passes the filters, in every state. Returns the count."""
-        # Left out, as elsewhere, it would widen what is erased.
-        if unset := [name for name, value in filters.items() if value is None]:
-            raise ValueError(f"erase takes no filter that is None, as {unset[0]} is.")
-        fields = {**filters, "dry_run": dry_run}
+    def preview_forget(self, topic: str, **options: Unpack[o.Topic]) -> Call[a.TopicPreview]:
+        """Find all that bears on a topic. Nothing changes until its `ids` are passed to `erase`."""
+        fields = {"topic": topic, **_all_set(options)}
+        return Call("POST", "memories/forget/preview", fields, repeatable=True)
+
+    @single
+    def erase(self, *, dry_run: bool = False, **filters: Unpack[o.Erase]) -> Call[int]:
+        """Erase for good the `ids`, or all that passes the filters. Returns the count."""
+        fields = {**_all_set(filters), "dry_run": dry_run}
         return Call("POST", "memories/erase", fields, repeatable=dry_run, take="count")
 
     @single
     def prune(self, **options: Unpack[o.Prune]) -> Call[a.Pruned]:
         """Archive the expired or unimportant memories of a namespace."""
-        return Call("POST", "memories/prune", options, repeatable=bool(options.get("dry_run")))
+        fields = _all_set(options)
+        return Call("POST", "memories/prune", fields, repeatable=bool(options.get("dry_run")))
+
+    @paged
+    def users(self) -> Pages[a.User]:
+        """Go through the end users who have stored something."""
+        return _listing("users", "users", {"limit": ALL}, _by_cursor)
+
+    @single
+    def erase_user(self, id: o.UserId, *, dry_run: bool = False) -> Call[int]:
+        """Erase for good all that is stored for an end user. Returns the count of memories."""
+        fields = {"dry_run": dry_run}
+        return Call("DELETE", "users", fields, dry_run, headers=user_header(id), take="count")
+
+    @paged
+    def recalls(self, **options: Unpack[o.Recalls]) -> Pages[a.RecallRecord]:
+        """Go through the record of what `recall` and `context` gave, newest first."""
+        return _listing("recalls", "recalls", {**options, "limit": ALL}, _by_total)
 
     @single
     def connect(
@@ -137,7 +157,7 @@ class Operations:
     def append(
         self, thread_id: str, messages: Iterable[Mapping[str, Any]], **options: Unpack[o.Append]
     ) -> Call[list[a.AppendedMessage]]:
-        """Add messages to a thread, all or none. One whose `id` the thread has is left out."""
+        """Add messages to a thread, all or none. The same message and `id` again is a retry."""
         if isinstance(messages, Mapping | str):
             raise TypeError('messages must be a list such as [{"role": "user", "content": "Hi"}].')
         sent = list(messages)
@@ -148,10 +168,15 @@ class Operations:
 
     @paged
     def messages(
-        self, thread_id: str, *, last: int | None = None, namespace: str | None = None
+        self,
+        thread_id: str,
+        *,
+        last: int | None = None,
+        as_sent: bool = False,
+        namespace: str | None = None,
     ) -> Pages[Any]:
-        """Go through a thread's messages, or its `last` few, oldest first and as they were sent."""
-        fields = {"last": last, "namespace": namespace}
+        """Go through a thread, or its `last` few messages, as a history that model APIs accept."""
+        fields = {"last": last, "as_sent": as_sent, "namespace": namespace}
         return _listing(f"{_thread(thread_id)}/messages", "messages", fields, _by_cursor)
 
     @single
@@ -231,6 +256,13 @@ class Operations:
         return Call(method.upper(), path.lstrip("/"), fields, repeatable=method.upper() == "GET")
 
 
+def _all_set(filters: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Left out, as elsewhere, a filter that is None would widen what a call removes."""
+    if unset := [name for name, value in filters.items() if value is None]:
+        raise ValueError(f"This call takes no filter that is None, as {unset[0]} is.")
+    return filters
+
+
 def _memory(id: o.Id) -> str:
     return f"memories/{segment('id', id)}"
 
@@ -243,7 +275,9 @@ def _id_of(message: Mapping[str, Any]) -> str:
     """The message's own id, or else a new one, by which the server will know a retry."""
     if not isinstance(message, Mapping):
         raise TypeError(f"A message must be a dict, not a {type(message).__name__}.")
-    id = message.get("id")
+    # LangChain's `dumpd` and `messages_to_dict` keep a message's fields one level down.
+    inner = message.get("kwargs" if "lc" in message else "data")
+    id = (inner if isinstance(inner, Mapping) and "content" in inner else message).get("id")
     is_own = id not in (None, "", PLACEHOLDER_ID) and message.get("type") != "item_reference"
     return str(id) if is_own else uuid4().hex
 

@@ -6,6 +6,7 @@ from typing import Any, Literal, Required, TypedDict
 from uuid import UUID
 
 Id = str | UUID
+UserId = str | int | UUID
 # A datetime without a zone counts as UTC.
 Time = str | date
 Kind = Literal["episodic", "semantic"]
@@ -86,7 +87,10 @@ class Recall(Filters, total=False):
 
 class Context(Filters, total=False):
     max_tokens: int | None
+    max_bytes: int | None
     last: int | None
+    session: str | None
+    start_over: bool | None
     as_of: Time | None
     timezone: str | None
 
@@ -105,17 +109,33 @@ class Listing(Filters, total=False):
     include_connections: bool | None
 
 
+class Erase(Filters, total=False):
+    ids: Sequence[Id]
+
+
+class Topic(Filters, total=False):
+    limit: int
+
+
+class Recalls(TypedDict, total=False):
+    namespace: str | Sequence[str] | None
+    memory_id: Id | None
+    thread_id: str | None
+    session: str | None
+
+
 class Prune(TypedDict, total=False):
-    namespace: str | None
-    min_salience: float | None
-    min_importance: float | None
-    before: int | None
-    dry_run: bool | None
+    namespace: str
+    min_salience: float
+    min_importance: float
+    before: int
+    dry_run: bool
 
 
 class Append(TypedDict, total=False):
     namespace: str | None
     message_ids: Sequence[str] | None
+    compact: bool | None
     tags: Sequence[str] | None
     source: str | None
     properties: Mapping[str, Any] | None
