@@ -234,19 +234,3 @@ def alone(job: str) -> Iterator[None]:
 
         with connections[DEFAULT_DB_ALIAS].execute_wrapper(while_held):
             yield
-
-
-class Pending(list[Any]):
-    """The rows of a statement, until the context block no longer asks for them in this way."""
-
-    def rows(self) -> list[Any]:
-        return self
-
-    __call__ = rows
-
-
-def send(statement: str, params: Params | None = None, *, keep_plan: bool = True) -> Pending:
-    return Pending(rows(statement, params, keep_plan=keep_plan))
-
-
-pipeline = using_indexes

@@ -21,7 +21,8 @@ from memories.admin.section import back, operator, page
 from memories.api.serializers.base import parse
 from memories.api.serializers.context import MOST_TOKENS
 from memories.api.serializers.verbs import FeedbackRequest
-from memories.context.context import DEFAULT_TOKENS, Request, preview
+from memories.context.context import preview
+from memories.context.request import DEFAULT_TOKENS, Request
 from memories.filters import Filters
 from memories.models import Feedback, Namespace, Question
 from memories.ranking import MIN_SCORE

@@ -145,7 +145,7 @@ def recall_memories(request: Values, by: Caller) -> Values:
 
 
 def context_block(request: Values, by: Caller) -> Values:
-    names = ("query", "max_tokens", "max_chars", "thread_id", "last", "as_of", "timezone")
+    names = ("query", "max_tokens", "max_bytes", "thread_id", "last", "as_of", "timezone")
     options = _picked(request, *names, "session", "start_over")
     filters = Filters.among({**request, "thread_id": None})
     made = context.context(context.Request(filters=filters, **options), by=by, now=timezone.now())

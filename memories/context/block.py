@@ -1,198 +1,258 @@
-"""Fitting memories into a budget of tokens as lines of text, with a share for each kind."""
+"""Fitting items into a budget, and laying them out as text in the order of time."""
 
-from collections import deque
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from datetime import date, tzinfo
+from datetime import date, datetime, tzinfo
 from typing import NamedTuple
 from uuid import UUID
 
+from memories.context.items import USUAL_ITEMS, Item
+from memories.context.likeness import Likeness
+from memories.context.request import SMALLEST_ITEM
 from memories.embedding import tokens
-from memories.search.notes import Note
 from memories.text import lines
 from memories.text.excerpts import GAP, Excerpts
 
-# At first an item gets the budget divided by this many, but at least these tokens. What is left
-# in the end goes to those that were cut.
-ITEMS, LEAST_ITEM = 12, 80
+# However small the budget, a long item may take these tokens.
+LEAST_ITEM = 80
 # A text that is only this much over its share stays whole.
 LEEWAY = 1.5
 # The last few tokens are not worth cutting another text for.
 LEAST_CUT = 20
-# A share ends when this many of its items in a row don't fit.
-MOST_MISSES = 3
+# A list ends when this many of its items in a row don't fit.
+MOST_MISSES = 4
+# From this cosine on, two items may be about one thing, and so keep their order of time.
+RELATED = 0.4
 
 
-@dataclass(eq=False, slots=True)
-class Item:
-    note: Note
-    # The heading to show it under.
-    part: str = ""
-    # Its share of the budget, beside that of a usual item.
-    size: float = 1
-    # Which of its sentences a cut should keep, before those that match the query.
-    preferred: Callable[[str], bool] | None = None
-    # What it replies to, which stands before it.
-    question: "Item | None" = None
-    # An outdated item stands under its successor. With none, the reader knows that already.
-    outdated: bool = False
-    successor: "Item | None" = None
+class Block(NamedTuple):
+    text: str
+    items: list[Item]
+    tokens: int
+    truncated: bool
 
-
-@dataclass(slots=True)
-class Share:
-    items: deque[Item]
-    weight: float = 1
-    spent: int = 0
-    misses: int = 0
+    @property
+    def memory_ids(self) -> list[UUID]:
+        return [item.id for item in self.items]
 
 
 @dataclass(eq=False, slots=True)
 class Line:
     item: Item
-    part: str
-    excerpts: Excerpts
+    day: date
     head: str
+    excerpts: Excerpts
     text: str = ""
     cost: int = 0
     is_cut: bool = False
-
-
-class Block(NamedTuple):
-    text: str
-    memory_ids: list[UUID]
-    tokens: int
-    truncated: bool
-
-
-def fill(
-    shares: Sequence[Share],
-    *,
-    max_tokens: int,
-    terms: Sequence[str],
-    zone: tzinfo,
-    parts: Sequence[str] = (),
-    in_order_of_time: str | None = None,
-) -> Block:
-    """With `parts`, the lines stand under those headings, and between the block's two tags."""
-    frame = [lines.OPENING, lines.CLOSING] if parts else []
-    wanted = {item.note.id for share in shares for item in share.items}
-    usual = max(LEAST_ITEM, max_tokens // max(1, min(len(wanted), ITEMS)))
-    page = _Page(max_tokens - sum(map(_cost, frame)), usual, terms, zone)
-    page.take_turns(shares)
-    page.regrow()
-    texts, shown = [], []
-    for part in parts or [""]:
-        found = [line for line in page.order if line.part == part]
-        if part == in_order_of_time:
-            found.sort(key=lambda line: (line.item.note.created_at, line.item.note.seq))
-        texts += [_heading(part)] * bool(found and part) + [line.text for line in found]
-        shown += found
-    text = "\n".join([*frame[:1], *texts, *frame[1:]]) if texts else ""
-    ids = [line.item.note.id for line in shown]
-    truncated = bool(wanted.difference(ids)) or any(line.is_cut for line in shown)
-    return Block(text, ids, tokens.count(text), truncated)
-
-
-def _heading(part: str) -> str:
-    return f"## {part}"
-
-
-def _cost(line: str) -> int:
-    return tokens.count(line + "\n")
-
-
-def _count_inert(text: str) -> int:
-    return tokens.count(" " + lines.inert(text).removeprefix(" "))
+    # What was set aside for headings and empty lines when it was taken.
+    above: int = 0
 
 
 @dataclass
-class _Page:
-    room: int
-    usual: int
+class Page:
+    """Takes items for as long as there is room, and pays for each line as it goes."""
+
+    max_tokens: int
+    max_bytes: int | None
+    # The query's, by which a long text is cut.
     terms: Sequence[str]
     zone: tzinfo
-    order: list[Line] = field(default_factory=list)
-    # In the order in which they were taken.
-    by_id: dict[UUID, Line] = field(default_factory=dict)
+    # Whether the reader has an item already.
+    is_known: Callable[[Item], bool] = lambda _: False
+    by_item: dict[Item, Line] = field(default_factory=dict)
+    left_out: set[Item] = field(default_factory=set)
+    spent: int = 0
 
-    def take_turns(self, shares: Sequence[Share]) -> None:
-        """The share that has had the least goes next, so what one doesn't need the others get."""
-        while waiting := [share for share in shares if share.items and share.misses < MOST_MISSES]:
-            share, before = min(waiting, key=lambda each: each.spent / each.weight), self.room
-            unserved = sum(
-                not each.spent and not each.misses for each in waiting if each is not share
-            )
-            fits = self.add(share.items.popleft(), self.room // (1 + unserved), self.room)
-            share.spent += before - self.room
-            share.misses = 0 if fits else share.misses + 1
+    @property
+    def room(self) -> int:
+        return self.max_tokens - self.spent
 
-    def add(self, item: Item, fair: int, most: int) -> bool:
-        """Within `fair` tokens, or `most` if its best sentence alone needs more."""
-        line = self.by_id.get(item.note.id)
-        if line is None:
-            above = item.successor and self.by_id.get(item.successor.note.id)
-            if item.successor and not above and not item.note.pinned:
-                return True
-            asked = item.question and self.by_id.get(item.question.note.id)
-            if not (line := self.new_line(item, above.part if above else item.part, fair, most)):
+    def cost(self, text: str) -> int:
+        """Of a line. Bytes are charged as tokens, at the rate at which both bounds run out."""
+        cost = tokens.count(text + "\n")
+        if self.max_bytes:
+            cost = max(cost, math.ceil((len(text.encode()) + 1) * self.max_tokens / self.max_bytes))
+        return cost
+
+    def take(self, items: Iterable[Item], share: float = 1) -> None:
+        """The first of these that fit into a `share` of the room that is left."""
+        limit, misses = self.spent + int(share * self.room), 0
+        for item in items:
+            if not self._missing(item):
+                continue
+            is_full = limit - self.spent < SMALLEST_ITEM
+            if not is_full and self._add(item, limit):
+                misses = 0
+                continue
+            self.left_out.add(item)
+            if is_full or (misses := misses + 1) == MOST_MISSES:
+                return
+
+    def _missing(self, item: Item) -> list[Item]:
+        """Of an item and its corrections, those that the reader doesn't have yet."""
+        return [e for e in item.with_later() if e not in self.by_item and not self.is_known(e)]
+
+    def _add(self, item: Item, limit: int) -> bool:
+        """An item together with its corrections, or nothing. Its question comes if it fits."""
+        group, spent = self._missing(item), self.spent
+        for place, each in enumerate(group):
+            if not self._add_line(each, (limit - self.spent) // (len(group) - place), limit):
+                for added in group[:place]:
+                    del self.by_item[added]
+                self.spent = spent
                 return False
-            self.place(line, above or (asked if asked and asked.part == line.part else None))
-        if item.question and item.question.note.id not in self.by_id and not item.outdated:
-            question = self.new_line(item.question, line.part, fair - line.cost, self.room)
-            if question:
-                self.order.insert(self.order.index(line), question)
+        for question in (each.question for each in group):
+            if question and question not in self.by_item and not self.is_known(question):
+                self._add_line(question, limit - self.spent, limit)
         return True
 
-    def place(self, line: Line, after: Line | None) -> None:
-        at = self.order.index(after) + 1 if after else len(self.order)
-        while at < len(self.order) and self.order[at].item.outdated:
-            at += 1
-        self.order.insert(at, line)
+    def _add_line(self, item: Item, fair: int, limit: int) -> bool:
+        # A commit is cut from its start, so that it keeps its subject.
+        terms = () if item.is_commit else self.terms
+        excerpts = Excerpts(item.text, terms, self._cost_within_line)
+        line = Line(item, day_of(item.stated_at, self.zone), self.head(item), excerpts)
+        line.above = above = self.cost_above(line)
+        usual = int(item.size * max(LEAST_ITEM, self.max_tokens // USUAL_ITEMS))
+        if not self._write(line, usual, fair - above, limit - self.spent - above):
+            return False
+        self.spent += above
+        self.by_item[item] = line
+        return True
 
-    def new_line(self, item: Item, part: str, fair: int, most: int) -> Line | None:
-        note = item.note
-        is_first = part and not any(line.part == part for line in self.order)
-        heading = _cost(_heading(part)) if is_first else 0
-        day = _day(note, self.zone)
-        head = lines.head(note.id, day, note.author, note.key, outdated=item.outdated)
-        text = note.content.removeprefix(f"{note.author}: ").strip() or note.content
-        line = Line(item, part, Excerpts(text, self.terms, _count_inert, item.preferred), head)
-        share = int(item.size * self.usual)
-        if not self.write(line, share, fair - heading, most - heading):
-            return None
-        self.room -= heading
-        self.by_id[note.id] = line
-        return line
+    def head(self, item: Item) -> str:
+        return lines.head(item.id, item.labels)
 
-    def write(self, line: Line, share: int, fair: int, most: int) -> bool:
-        """Give a line its text, and pay for it."""
-        excerpts, around = line.excerpts, _cost(line.head)
-        if excerpts.fits(min(most - around, max(fair - around, 0), int(LEEWAY * share))):
+    def cost_above(self, line: Line) -> int:
+        """Of the heading of a new day, and the empty lines around a new conversation."""
+        day = [each for each in self.by_item.values() if each.day == line.day]
+        if not day:
+            return self.cost(_heading(line))
+        return _most_gaps([*day, line]) - _most_gaps(day)
+
+    def _cost_within_line(self, text: str) -> int:
+        return self.cost(" " + lines.inert(text).removeprefix(" ")) - 1
+
+    def _write(self, line: Line, usual: int, fair: int, most: int) -> bool:
+        """Give a line its text, and pay for it. A cut takes `most` only for a single sentence."""
+        excerpts, around = line.excerpts, self.cost(line.head)
+        whole = min(fair - around, int(LEEWAY * usual)) if line.item.may_be_cut else most - around
+        if excerpts.fits(whole):
             body = excerpts.text
-        elif self.order and most - around < LEAST_CUT:
+        elif not line.item.may_be_cut or (self.by_item and most - around < LEAST_CUT):
             return False
         else:
-            around += _count_inert(GAP)
-            body = excerpts.within(min(share, fair - around), most - around + _count_inert(GAP))
+            gap = self._cost_within_line(GAP)
+            body = excerpts.within(min(usual, fair - around - gap), most - around)
         is_cut = body != excerpts.text
         text = f"{line.head} {lines.inert(body)}" + f" {GAP}" * is_cut
-        if not body or (cost := _cost(text)) > most:
+        if not body or (cost := self.cost(text)) > most:
             return False
-        self.room -= cost - line.cost
+        self.spent += cost - line.cost
         line.text, line.cost, line.is_cut = text, cost, is_cut
         return True
 
     def regrow(self) -> None:
-        cut = [line for line in self.by_id.values() if line.is_cut and line.item.size >= 1]
+        """Share what is left among the cuts. The shortest goes first, and passes on its surplus."""
+        cut = [line for line in self.by_item.values() if line.is_cut and line.item.grows]
+        cut.sort(key=lambda line: len(line.item.text))
         for place, line in enumerate(cut):
             if self.room > LEAST_CUT:
-                more = max(self.room // (len(cut) - place), LEAST_CUT)
-                self.write(line, line.cost + more, line.cost + more, line.cost + self.room)
+                fair = line.cost + max(self.room // (len(cut) - place), LEAST_CUT)
+                self._write(line, fair, fair, line.cost + self.room)
+
+    def block(self, shown: Sequence[Line], texts: Sequence[str]) -> Block:
+        text = "\n".join(texts) if shown else ""
+        truncated = bool(self.left_out - self.by_item.keys()) or any(e.is_cut for e in shown)
+        return Block(text, [line.item for line in shown], tokens.count(text), truncated)
 
 
-def _day(note: Note, zone: tzinfo) -> date:
+class Timeline(Page):
+    """The context block: between its tags, today's date, and then the items day by day."""
+
+    def open(self, today: datetime) -> None:
+        day = day_of(today, self.zone)
+        self.opening = [lines.OPENING, f"Today is {day:%A}, {day.isoformat()}."]
+        self.spent = sum(map(self.cost, [*self.opening, lines.CLOSING]))
+
+    def close(self) -> Block:
+        by_time = _by_conversation(self.by_item.values())
+        reserved = sum(line.above for line in self.by_item.values())
+        # Keeping a topic together repeats some headings, which there may be no room for.
+        by_topic = _by_topic(by_time)
+        is_affordable = self._cost_of_headings(by_topic) - reserved <= self.room
+        groups = by_topic if is_affordable else by_time
+        self.spent += self._cost_of_headings(groups) - reserved
+        self.regrow()
+        texts = [*self.opening]
+        for above, group in zip(_above(groups), groups, strict=True):
+            texts += [*above, *(line.text for line in group)]
+        return self.block([line for group in groups for line in group], [*texts, lines.CLOSING])
+
+    def _cost_of_headings(self, groups: list[list[Line]]) -> int:
+        return sum(self.cost(text) if text else 1 for above in _above(groups) for text in above)
+
+
+class Ranking(Page):
+    """Search results as bare lines, best first, each with its date."""
+
+    def head(self, item: Item) -> str:
+        return lines.head(item.id, [day_of(item.stated_at, self.zone).isoformat(), *item.labels])
+
+    def cost_above(self, line: Line) -> int:
+        return 0
+
+    def close(self) -> Block:
+        self.regrow()
+        shown = list(self.by_item.values())
+        return self.block(shown, [line.text for line in shown])
+
+
+def day_of(time: datetime, zone: tzinfo) -> date:
     # In the years 1 and 9999, another zone's time may lie outside the calendar.
-    return (
-        note.created_at.astimezone(zone) if 1 < note.created_at.year < 9999 else note.created_at
-    ).date()
+    return (time.astimezone(zone) if 1 < time.year < 9999 else time).date()
+
+
+def _heading(line: Line) -> str:
+    return f"## {line.day.isoformat()}"
+
+
+def _most_gaps(day: list[Line]) -> int:
+    """An upper bound on the empty lines among the items of one day."""
+    groups = {line.item.conversation or line for line in day}
+    return min(len(groups) - 1, 2 * sum(not isinstance(group, Line) for group in groups))
+
+
+def _by_conversation(shown: Iterable[Line]) -> list[list[Line]]:
+    """One group for each conversation on each day, and one for each other memory."""
+    groups: dict[object, list[Line]] = {}
+    for line in sorted(shown, key=lambda line: line.item.order):
+        groups.setdefault((line.day, line.item.conversation or line), []).append(line)
+    return list(groups.values())
+
+
+def _by_topic(groups: list[list[Line]]) -> list[list[Line]]:
+    """The same groups, with those that may be about one thing moved together."""
+    place_of = {line.item: place for place, group in enumerate(groups) for line in group}
+    topic = list(range(len(groups)))
+    among = Likeness(list(place_of))
+    for item, place in place_of.items():
+        related = [*(item.later or ()), *(other for other, _ in among.alike(item, RELATED))]
+        for far in {place_of[other] for other in related if other in place_of}:
+            if topic[far] != topic[place]:
+                first, second = sorted((topic[place], topic[far]))
+                topic = [first if each == second else each for each in topic]
+    return [groups[place] for place in sorted(range(len(groups)), key=topic.__getitem__)]
+
+
+def _above(groups: list[list[Line]]) -> list[list[str]]:
+    """The lines above each group: a new day, or an empty line to set a conversation apart."""
+    found, before = [], None
+    for first, *_ in groups:
+        if before is None or before.day != first.day:
+            found.append([_heading(first)])
+        else:
+            found.append([""] if before.item.is_turn or first.item.is_turn else [])
+        before = first
+    return found

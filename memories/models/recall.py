@@ -24,7 +24,7 @@ class Recall(models.Model):
     session = models.TextField(null=True, blank=True)
     # Whether the session's prompt had been emptied, so that earlier records no longer count.
     started_over = models.BooleanField(default=False)
-    # In the order given: {"id", "score", "version"}, and "sentences" for one that was cut.
+    # In the order given: {"id", "score", "version"}.
     # The version is the memory's `updated_at`. The score is null if no search found it.
     memories = models.JSONField(default=list)
     # The size of a context block. A recall's results aren't counted.

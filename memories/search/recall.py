@@ -9,6 +9,7 @@ from uuid import UUID
 from django.conf import settings
 from django.dispatch import Signal
 
+from memories import db
 from memories.access import Caller
 from memories.embedding import tokens
 from memories.filters import Filters
@@ -155,7 +156,8 @@ def surroundings(
 ) -> tuple[turns.Turns, turns.Turns]:
     """The turns before and after each result. They get what the results leave of `max_tokens`."""
     seqs = [hit.memory.seq for hit in found.hits]
-    before, after = turns.around(seqs, before=count, after=count, as_of=as_of, now=now)()
+    with db.using_indexes():
+        before, after = turns.around(seqs, before=count, after=count, as_of=as_of, now=now)
     if max_tokens is None:
         return before, after
     room = max_tokens - sum(tokens.count(hit.content) for hit in found.hits)

@@ -1,8 +1,8 @@
-"""The few columns of a memory that a prompt shows, and the turns around a memory."""
+"""The columns of a memory that a prompt needs, and the turns around a memory in its thread."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from datetime import datetime
+from collections.abc import Sequence
+from datetime import date, datetime
 from typing import NamedTuple
 from uuid import UUID
 
@@ -21,11 +21,16 @@ class MemoryRow(NamedTuple):
     id: UUID
     namespace: str
     content: str
+    message: str | None
     author: str | None
     thread_id: str | None
     key: str | None
+    tags: list[str]
     pinned: bool
     created_at: datetime
+    reworded_at: datetime | None
+    updated_at: datetime
+    found_on: date | None
 
     @classmethod
     def of(cls, memory: Memory) -> "MemoryRow":
@@ -38,16 +43,17 @@ Turns = dict[int, list[MemoryRow]]
 
 def around(
     seqs: Sequence[int], *, before: int, after: int, as_of: datetime | None, now: datetime
-) -> Callable[[], tuple[Turns, Turns]]:
-    """For each of these memories, the turns before it and those after it, in their order."""
+) -> tuple[Turns, Turns]:
+    """For each of these memories, the turns before it and those after it, in their order.
+
+    Call it within `db.using_indexes`.
+    """
     statement = db.sql("turns_around").format(columns=COLUMNS, true=TRUE_THEN if as_of else LIVE)
     params = {"seqs": db.array(seqs), "before": before, "after": after, "as_of": as_of, "now": now}
-    rows = db.send(statement, params).rows if seqs else list
-
-    def grouped() -> tuple[Turns, Turns]:
-        sides: tuple[Turns, Turns] = defaultdict(list), defaultdict(list)
-        for middle, *row in sorted(rows(), key=lambda row: row[1]):
-            sides[row[0] > middle][middle].append(MemoryRow(*row))
-        return sides
-
-    return grouped
+    rows = db.rows(statement, params)
+    earlier: Turns = defaultdict(list)
+    later: Turns = defaultdict(list)
+    for middle, *columns in sorted(rows, key=lambda row: row[1]):
+        turn = MemoryRow(*columns)
+        (later if turn.seq > middle else earlier)[middle].append(turn)
+    return earlier, later

@@ -41,10 +41,13 @@ _ANYWHERE = {
     NAMES_SOMETHING: re.compile(r"\b[a-z]+ [\"'“]?[A-Z][a-z]"),
     COUNTS: _pattern(r"\d|\b(?:once|twice|two|three|four|five|six|seven|eight|nine|ten|twelve)\b"),
 }
+_FROM_NOW_ON = _pattern(
+    r"\b(?:from now on|going forward|when(?:ever)? (?:i ask|you (?:write|answer|reply|suggest)))"
+)
 _RULE = _pattern(
     rf"{SENTENCE_START}(?:always|never)\b"
     r"(?! (?:give up|been|thought|mind|good|great|nice|here|happy|an?|so|there)\b)",
-    r"\b(?:from now on|going forward|when(?:ever)? (?:i ask|you (?:write|answer|reply|suggest)))",
+    _FROM_NOW_ON.pattern,
 )
 _ORDER = _pattern(
     rf"{SENTENCE_START}(?:don['’]?t|do not|avoid|make sure|remember to|keep|only|no more|stop|use"
@@ -63,6 +66,8 @@ _LIKING = _pattern(
     r"\bnot (?:a (?:big )?fan|interested|keen|into)\b",
     r"\b(?:i|we|user) (?:really |strongly )?(?:like|love|enjoy|only|always|never)\b",
 )
+# A liking for what was just said is no preference.
+_APPROVAL = _pattern(r"\b(?:like|love|prefer)[sd]? (?:that|this|it|how|the (?:idea|sound))\b")
 CHANGE = _pattern(
     r"\b(?:now|no longer|any ?more|instead|new|(?:switch|chang|mov|migrat|replac|renam|reschedul"
     r"|postpon|delay|extend|increas|decreas|reduc|rais|lower|shorten|upgrad|downgrad|updat|bump"
@@ -70,22 +75,75 @@ CHANGE = _pattern(
     r"|pushed (?:back|to)|these days"
     r"|(?:gone|went) (?:up|down)|t(?:aken|ook) over|gave up|given up|quit|brought forward)\b"
 )
+# An order with one of these words is for the task in hand.
+_FOR_NOW = _pattern(
+    r"\b(?:for (?:now|the (?:moment|time being|rest of|next))|right now|just (?:this )?once"
+    r"|today|tonight|temporarily|until|th(?:is|ese) (?:\w+ )?(?:session|chat|conversation|thread"
+    r"|task|time|one|run|turn|step|change|edit|fix|pr|pull request|commit|branch|ticket"
+    r"|morning|afternoon|evening|week|sprint)s?)\b|\bnever ?mind\b"
+)
+# What follows one of these is pasted: code, or a text to work on.
+_PASTED = _pattern(
+    r"```|(?:^|:|\n)[ \t]{0,9}>",
+    r"\b(?:translate|summari[sz]e|proofread|rewrite|rephrase|review|following|this|below|says?"
+    r"|said|wrote|reads)\b(?<!remember this)[^.!?:\n]{0,40}:\s",
+)
+_QUOTED = re.compile(r'"[^"\n]{20,}"|“[^“”]{20,}”|«[^«»]{20,}»')
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s|\n")
 _FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y)\b")
 
 
 def of(content: str) -> int:
     opening = content[:OPENING_CHARS].partition("```")[0]
     found = sum(bit for bit, pattern in _ANYWHERE.items() if pattern.search(content))
-    is_rule = bool(_RULE.search(opening))
-    is_order = len(content) < SHORT_CHARS and _ORDER.search(opening)
+    lasting = _lasting_words(content)
+    is_rule = bool(_RULE.search(lasting))
+    is_order = len(content) < SHORT_CHARS and _ORDER.search(lasting)
     return (
         found
         | FIRST_PERSON * bool(_FIRST_PERSON.search(opening))
         | RULE * is_rule
-        | STANDING * bool(is_rule or is_order or _LIKING.search(opening))
+        | STANDING * bool(is_rule or is_order or _LIKING.search(lasting))
         | ANNOUNCES_CHANGE * bool(CHANGE.search(opening))
     )
 
 
 def asks(content: str) -> bool:
     return bool(_ASKS.search(content))
+
+
+def holds_for_good(turn: str) -> bool:
+    """Whether a turn of a conversation states a rule or a preference that outlasts it.
+
+    A plain order, such as "Don't touch the docs", belongs to its task. So does an "always" or a
+    "never" among the other instructions of a long brief.
+    """
+    lasting = _lasting_words(turn)
+    if _FROM_NOW_ON.search(lasting):
+        return True
+    is_own_liking = is_liking(lasting) and _FIRST_PERSON.search(lasting)
+    return len(turn) < SHORT_CHARS and bool(is_own_liking or _RULE.search(lasting))
+
+
+def is_liking(text: str) -> bool:
+    """Whether it is a short statement of what someone likes, dislikes or can't have."""
+    return len(text) < SHORT_CHARS and bool(_LIKING.search(_APPROVAL.sub("", text)))
+
+
+def is_passing_order(turn: str) -> bool:
+    """Whether a turn gives or quotes an order that doesn't hold for good."""
+    opening = turn[:OPENING_CHARS].replace(">", "\n").replace('"', "\n")
+    return bool(_RULE.search(opening) or _ORDER.search(opening)) and not holds_for_good(turn)
+
+
+def is_for_now(turn: str) -> bool:
+    """Whether a turn is an order that names its own end, as in "skip the tests this time"."""
+    return len(turn) < SHORT_CHARS and bool(_FOR_NOW.search(turn)) and is_passing_order(turn)
+
+
+def _lasting_words(content: str) -> str:
+    """The opening, without what it quotes and without the sentences that hold only for now."""
+    own = _QUOTED.sub(" ", _PASTED.split(content[:OPENING_CHARS], maxsplit=1)[0])
+    if not _FOR_NOW.search(own):
+        return own
+    return "\n".join(each for each in _SENTENCE_END.split(own) if not _FOR_NOW.search(each))

@@ -19,13 +19,16 @@ def register(subparsers: Any) -> None:
     parser = subparsers.add_parser(
         "context",
         help="print what an agent should know, for its prompt",
-        description="Print the pinned memories, the standing ones, and those that bear on a request"
-        " or else the latest. With nothing to say, it prints nothing.",
+        description="Print the memories that bear on a request, or with none the notes and the"
+        " latest work. With nothing to say, it prints nothing.",
     )
     parser.add_argument("query", metavar="REQUEST", nargs="*")
     add_field(parser, "--max-tokens", "for the whole text (default: 1000)", metavar="N", type=int)
+    add_field(parser, "--max-bytes", "a second bound on it", metavar="N", type=int)
     add_field(parser, "--thread-id", "the conversation in progress", metavar="ID")
     add_field(parser, "--last", "how many of its messages to leave out (10)", metavar="N", type=int)
+    add_field(parser, "--session", "give each memory once under this name", metavar="ID")
+    add_field(parser, "--start-over", "forget what the session was given", action="store_true")
     add_filters(parser)
     add_field(parser, "--as-of", "what was true then", metavar="TIME")
     add_field(parser, "--timezone", "for its dates, such as Europe/Oslo", metavar="ZONE")

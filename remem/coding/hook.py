@@ -173,7 +173,7 @@ def _blocks(
     room = events.MOST_BYTES_IN_GEMINI if client == "gemini" else events.MOST_BYTES
     blocks = []
     for request in requests:
-        if room > 0 and (block := _context(project, server, request | {"max_chars": room})):
+        if room > 0 and (block := _context(project, server, request | {"max_bytes": room})):
             blocks.append(block)
             room -= len(block.encode()) + 1
     session.note(owes_start=False, start_over=False)

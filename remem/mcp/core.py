@@ -1,12 +1,8 @@
 """The compact set of tools: five of them, with few arguments, that answer in plain lines."""
 
-from collections import deque
-from collections.abc import Sequence
 from dataclasses import replace
-from datetime import tzinfo
 from typing import Any
 
-from django.conf import settings
 from django.utils import timezone
 
 from memories import limits
@@ -17,13 +13,11 @@ from memories.api.operations import Values
 from memories.api.serializers import reading, verbs, writing
 from memories.api.serializers.base import Input, built
 from memories.api.serializers.context import MOST_TOKENS, ContextRequest
-from memories.context import block
+from memories.context import context
 from memories.filters import Filters
 from memories.search import recall
 from memories.search.engine import Hit
-from memories.search.turns import MemoryRow
 from memories.text.lines import short
-from memories.text.terms import query_terms
 from memories.vocabulary import Role
 from memories.writing import remember
 from remem.mcp import arguments, forget
@@ -51,16 +45,6 @@ class Recall(reading.Filtered):
     rerank = f.Flag(required=False)
 
 
-def _lines(
-    hits: Sequence[Hit], query: str, max_tokens: int, zone: tzinfo | None = None
-) -> block.Block:
-    items = deque(block.Item(MemoryRow.of(h.memory), outdated=bool(h.outdated_by)) for h in hits)
-    zone = zone or settings.REMEM_TIMEZONE
-    return block.fill(
-        [block.Share(items)], max_tokens=max_tokens, terms=query_terms(query), zone=zone
-    )
-
-
 def _remember(values: Values, by: Caller) -> Values:
     if values.pop("everywhere"):
         values.setdefault("namespace", by.own)
@@ -68,9 +52,10 @@ def _remember(values: Values, by: Caller) -> Values:
     text = f"{'Remembered' if stored.created else 'Already known'}: [{short(stored.memory.id)}]"
     if stored.created and stored.replaced:
         old = [Hit(memory, memory.content, 1.0) for memory in stored.replaced]
+        shown = context.as_lines(old, values["content"], SIMILAR_TOKENS).text
         ids = " ".join(f"[{short(memory.id)}]" for memory in stored.replaced)
-        text += f"\n{REPLACED}\n{_lines(old, values['content'], SIMILAR_TOKENS).text or ids}"
-    others = _lines(similar or (), values["content"], SIMILAR_TOKENS).text
+        text += f"\n{REPLACED}\n{shown or ids}"
+    others = context.as_lines(similar or (), values["content"], SIMILAR_TOKENS).text
     return {"text": f"{text}\n{SIMILAR}\n{others}" if others else text}
 
 
@@ -81,7 +66,7 @@ def _recall(values: Values, by: Caller) -> Values:
     found = recall.recall(
         query, filters=Filters.among(values), **options, by=by, now=timezone.now()
     )
-    lines = _lines(found.hits, query, values["max_tokens"], values.get("timezone"))
+    lines = context.as_lines(found.hits, query, values["max_tokens"], values.get("timezone"))
     return {"text": lines.text or ("Raise max_tokens." if lines.truncated else NOTHING)}
 
 

@@ -7,7 +7,7 @@ from memories.api import fields as f
 from memories.api.serializers.base import Output
 from memories.api.serializers.reading import Filtered
 from memories.api.serializers.writing import label
-from memories.context.context import DEFAULT_TOKENS, TURNS_IN_HAND
+from memories.context.request import DEFAULT_TOKENS, TURNS_IN_HAND
 
 MOST_TOKENS = 1_000_000
 
@@ -35,8 +35,8 @@ class ContextRequest(Filtered):
     start_over = f.Flag(
         default=False, help_text="The session's prompt was emptied, as by a compaction."
     )
-    max_chars = f.Whole(
-        min_value=1, required=False, help_text="A second bound, for a client that counts those."
+    max_bytes = f.Whole(
+        min_value=1, required=False, help_text="A second bound, on the text as UTF-8."
     )
     as_of = f.Until(required=False, help_text="What was true then. A date means its end.")
     timezone = f.Zone()

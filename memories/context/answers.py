@@ -1,0 +1,161 @@
+"""Choosing what to show for a query: what informs, with its corrections, and no repeats."""
+
+import heapq
+from collections.abc import Iterator, Sequence
+from itertools import count
+
+from django.conf import settings
+
+from memories.context import corrections, relevance, repeats
+from memories.context.items import USUAL_ITEMS, Item
+from memories.context.likeness import Likeness
+from memories.context.reader import Reader
+from memories.ranking.query import Mode, Query
+from memories.search import engine
+from memories.search.turns import MemoryRow
+from memories.text import small_talk, traits
+
+CANDIDATES = 100
+# The block ends where the rest is worth less than this share of the best item.
+SHARE_OF_BEST = 0.2
+# A turn passes this share of its relevance to the turn that it answers, or that answers it.
+PASSED = 0.85
+# A turn's worth is multiplied by this for each sign that it is only conversation.
+DOUBT = 0.75
+# The assistant talks at length about whatever comes up. Its turns start at this share of their
+# relevance, and gain the more their conversation stands alone among the results.
+ASSISTANT = 0.45
+# A turn with no more terms than this says little by itself.
+FEW_TERMS = 3
+# The clearest results get the room of up to this many usual items, should they have to be cut.
+LARGEST = 4
+# A preference shares few words with the request that it should steer. So among the first few
+# results it needs a lower score, and a short one needs no better result beside it.
+WEAKEST_PREFERENCE, NEAR_THE_TOP, SHORT_PREFERENCE_CHARS = 0.06, 5, 120
+
+
+class Answers:
+    """Iterating gives the items best first. Each is examined only when its turn comes."""
+
+    def __init__(self, text: str, reader: Reader) -> None:
+        request = reader.request
+        search = engine.Search(
+            text,
+            request.filters,
+            CANDIDATES,
+            as_of=request.as_of,
+            timezone=request.zone,
+            rerank=settings.REMEM_RERANK,
+            only=MemoryRow._fields,
+        )
+        found = engine.run(search, by=reader.by, now=reader.now)
+        candidates = [reader.item_of_hit(hit) for hit in found.hits]
+        query = Query.parse(text, reader.now)
+        self.reader, self.degraded = reader, found.degraded
+        self.asked = small_talk.informative_terms(text)
+        self.among = Likeness(candidates)
+        self.relevance = relevance.of(candidates, query, self.asked)
+        self.preferences = _preferences(candidates, query, is_answered=bool(self.relevance))
+
+        leads = {item.group: value for item, value in reversed(self.relevance.items())}
+        all_leads = sum(leads.values())
+        self.focus = {group: lead / all_leads for group, lead in leads.items()}
+        squares = sum(value**2 for value in self.relevance.values())
+        for item, value in self.relevance.items():
+            item.size = max(1, min(USUAL_ITEMS * value**2 / squares, LARGEST))
+
+    def __iter__(self) -> Iterator[Item]:
+        for each in self._best_first():
+            item = repeats.best_of(each, self.among)
+            if item is not each:
+                self.reader.read_turns_around([item])
+            corrections.link(item, self.among, self.asked)
+            item.grows = True
+            yield item
+
+    def _best_first(self) -> Iterator[Item]:
+        """A result's relevance bounds the worth of its statements, so they wait in a heap."""
+        results = list(self.relevance)
+        waiting: list[tuple[float, int, Item]] = []
+        numbers, best = count(), 0.0
+        for place, result in enumerate([*results, None]):
+            bound = self.relevance[result] if result else 0
+            while waiting and -waiting[0][0] >= max(bound, SHARE_OF_BEST * best):
+                yield heapq.heappop(waiting)[2]
+            if not result or bound < SHARE_OF_BEST * best:
+                break
+            if result.is_turn and not result.has_neighbours:
+                self.reader.read_turns_around(
+                    results[place : place + self.reader.request.most_items // 2 + 1]
+                )
+            for statement, share in _statements_for(result, self.asked):
+                worth = bound * share * _credit(statement, self.focus.get(statement.group, 0))
+                best = max(best, worth)
+                heapq.heappush(waiting, (-worth, next(numbers), statement))
+        yield from self.preferences
+
+
+def _preferences(candidates: Sequence[Item], query: Query, *, is_answered: bool) -> list[Item]:
+    """The instructions and preferences to show, though they may be weak results."""
+    if query.mode == Mode.REQUEST:
+        least, considered = 0 if is_answered else WEAKEST_PREFERENCE, NEAR_THE_TOP
+    elif is_answered:
+        least, considered = WEAKEST_PREFERENCE, NEAR_THE_TOP
+    else:
+        least, considered = 2 * WEAKEST_PREFERENCE, 1
+    return [
+        item
+        for item in candidates[:considered]
+        if item.is_standing and (item.score or 0) >= least and not item.is_commit
+        if len(item.text) <= SHORT_PREFERENCE_CHARS or (is_answered and not item.is_turn)
+        if not item.is_turn or traits.holds_for_good(item.text)
+    ]
+
+
+def _statements_for(item: Item, asked: frozenset[str]) -> list[tuple[Item, float]]:
+    """What to show for a result, with the share of its score: itself, and the other side's turn."""
+    found: list[tuple[Item, float]] = []
+    before = item.before if item.before and item.before.speaker != item.speaker else None
+    is_echo = False
+    if before and item.by_assistant and before.informs:
+        found.append((before, PASSED))
+        is_echo = repeats.echoes(item, before)
+    if (before and _is_answer(item, before, asked)) or (item.informs and not is_echo):
+        found.append((item, 1))
+    reply = next((turn for turn in item.after[:2] if turn.speaker != item.speaker), None)
+    if reply and item.wording.asked & asked and _is_answer(reply, item, asked):
+        found.append((reply, PASSED))
+    elif reply and reply.by_assistant and reply.wording.particulars:
+        # As when it names the cause of a problem.
+        found += [] if repeats.echoes(reply, item) else [(reply, PASSED)]
+    return found
+
+
+def _is_answer(turn: Item, question: Item, asked: frozenset[str]) -> bool:
+    """Whether it answers that question. If it isn't clear without it, it takes it along."""
+    if not question.wording.asked or not (turn.informs or small_talk.says_yes_or_no(turn.text)):
+        return False
+    if turn.by_assistant:
+        is_unclear = bool(question.wording.asked & asked) and not turn.terms & asked
+    else:
+        is_unclear = len(turn.terms) <= FEW_TERMS and not turn.wording.is_personal
+    if is_unclear or not turn.informs:
+        turn.question = question
+    return True
+
+
+def _credit(item: Item, focus: float) -> float:
+    """How likely it is to be worth keeping, from 0 to 1. What was stored on purpose is."""
+    if not item.is_turn:
+        return 1
+    wording = item.wording
+    if item.by_assistant:
+        return min(1, ASSISTANT + focus) * (1 if wording.particulars else DOUBT)
+    if wording.is_for_now:
+        return DOUBT**4
+    doubts = [
+        not wording.particulars and not wording.is_personal,
+        not wording.particulars and len(item.terms) <= FEW_TERMS,
+        not wording.particulars and bool(wording.asked),
+    ]
+    return DOUBT ** sum(doubts)

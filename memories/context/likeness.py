@@ -1,0 +1,49 @@
+"""Finding, among some items, those that are like a given one."""
+
+import zlib
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from memories.context.items import Item
+from memories.ranking.inputs import Vectors
+
+# Of the vectors that stand in where there is no embedding.
+TERM_DIMENSIONS = 1_024
+
+
+class Likeness:
+    """Compares by the items' embeddings, or by their terms if no search gave them any."""
+
+    def __init__(self, items: Sequence[Item]) -> None:
+        self.items = [item for item in items if item.vector is not None] or list(items)
+        self.places = {item: place for place, item in enumerate(self.items)}
+
+    def alike(self, item: Item, least: float) -> list[tuple[Item, float]]:
+        """The others whose cosine with it is at least this, closest first."""
+        if item not in self.places:
+            return []
+        cosines = self._cosines[self.places[item]]
+        found = ((self.items[n], float(cosines[n])) for n in np.flatnonzero(cosines >= least))
+        return sorted((pair for pair in found if pair[0] is not item), key=lambda pair: -pair[1])
+
+    def mentions(self, term: str) -> int:
+        """About how often a term occurs in all of the items."""
+        # A stem such as "happi" isn't part of its word.
+        return self._text.count(term.removesuffix("i"))
+
+    @cached_property
+    def _text(self) -> str:
+        return "\n".join(item.wording.text for item in self.items).lower()
+
+    @cached_property
+    def _cosines(self) -> Vectors:
+        vectors = np.array([_of_terms(e) if e.vector is None else e.vector for e in self.items])
+        return vectors @ vectors.T
+
+
+def _of_terms(item: Item) -> Vectors:
+    vector = np.zeros(TERM_DIMENSIONS, np.float32)
+    vector[[zlib.crc32(term.encode()) % TERM_DIMENSIONS for term in item.terms]] = 1
+    return vector / max(float(np.linalg.norm(vector)), 1.0)
