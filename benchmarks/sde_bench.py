@@ -4,6 +4,7 @@ The tasks and the decoy chats are its authors' (MIT), and are not part of this p
 https://github.com/vectorize-io/sde-bench. The folder holds `tasks.json` and `decoys.json`.
 """
 
+import io
 import json
 import re
 from collections import defaultdict
@@ -13,6 +14,9 @@ from statistics import fmean
 from typing import Any
 
 from benchmarks.speed import Client
+from memories.transfer.readers import commits
+from memories.transfer.readers.source import Source
+from memories.vocabulary import COMMIT_TAG
 
 FIRST_DAY = datetime(2026, 1, 5, 9, tzinfo=UTC)
 AMENDED, HISTORY = "conversation-amended", "history"
@@ -34,7 +38,10 @@ def append(client: Client, namespace: str, thread: str, turns: list[Any], day: i
 
 
 def store(client: Client, tasks: dict[str, Any], decoys: list[Any]) -> Sources:
-    """Each kind of task gets a namespace of its own, since the kinds tell the same rules."""
+    """Each kind of task gets a namespace of its own, since the kinds tell the same rules.
+
+    The `history` tasks lie among this project's own commits too.
+    """
     for kind in {task["source"] for task in tasks.values()}:
         for day, decoy in enumerate(decoys):
             append(client, f"sde-{kind}", f"decoy-{day}", decoy["turns"], day)
@@ -45,7 +52,21 @@ def store(client: Client, tasks: dict[str, Any], decoys: list[Any]) -> Sources:
             append(client, namespace, f"{name}-{number}", turns, day + 60 * number)
             for number, turns in enumerate(_chats(task))
         ]
+        if task["source"] == HISTORY:
+            commit = {
+                "content": commits.content_of(_told(task), [task["module"]]),
+                "tags": [COMMIT_TAG],
+                "created_at": (FIRST_DAY + timedelta(days=day)).isoformat(),
+            }
+            sources[name] = [[_commit(client, commit)]]
+    for record in commits.read(Source(io.StringIO(), path=Path(__file__).parents[1])):
+        _commit(client, {name: record.values[name] for name in ("content", "tags", "created_at")})
     return sources
+
+
+def _commit(client: Client, fields: dict[str, Any]) -> str:
+    body = fields | {"namespace": f"sde-{HISTORY}", "memory_type": "long_term"}
+    return str(client.post("memories", body)["id"])
 
 
 def measure(client: Client, tasks: dict[str, Any], sources: Sources) -> dict[str, dict[str, float]]:
