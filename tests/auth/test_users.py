@@ -166,6 +166,7 @@ def test_an_erased_user_leaves_neither_words_nor_id(app, ann):
         cursor.execute("ANALYZE remem_namespace")
 
     app.refused(422, "DELETE", "users")
+    app.refused(422, "DELETE", "users/%EF%BF%BD")
     app.user("bo").refused(403, "DELETE", f"users/{ANN}")
     assert app.ok("DELETE", f"users/{ANN}", dry_run=True)["count"] == 8
     assert ann.ok("DELETE", "users") == {"id": ANN, "count": 8, "dry_run": False}

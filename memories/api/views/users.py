@@ -44,6 +44,9 @@ class UserViewSet(ViewSet):
     )
     def destroy(self, user: str, query: Values, by: Caller) -> Values:
         """Erases all that is stored for them, their id included. That can't be undone."""
+        # The server decodes every byte of a path that isn't UTF-8 to this one character.
+        if "\N{REPLACEMENT CHARACTER}" in user:
+            raise Invalid.field("user", "Send the id as percent-encoded UTF-8, or in the header.")
         if by.user_id not in (None, user):
             raise Forbidden("user: this connection is bound to another user.")
         return _erase(query, by.for_user(user))
