@@ -4,9 +4,9 @@ Two servers take turns, so that both figures meet the same noise.
 """
 
 import argparse
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import ExitStack
-from functools import partial
 from statistics import median
 from typing import Any
 
@@ -14,11 +14,10 @@ import httpx2
 from psycopg import Connection
 
 from benchmarks import forget_topic, report
-from benchmarks.speed import WARM_UP, in_turns
 from tests.support.faults import connect
 from tests.support.server import Server
 
-ROUNDS = WARM_UP + 60
+WARM_UP, MEASURED = 20, 80
 # Each call takes a client that is bound to the user, and the number of the round.
 CALLS: dict[str, Callable[[httpx2.Client, int], httpx2.Response]] = {
     "recall": lambda c, n: c.post("memories/recall", json={"query": f"Dinner ideas for {n}?"}),
@@ -101,21 +100,18 @@ def _copy_template(database: Connection[Any], count: int) -> None:
 
 
 def measure(servers: dict[str, Server]) -> dict[str, dict[str, float]]:
-    def checked(call: Callable[..., httpx2.Response], client: httpx2.Client, number: int) -> None:
-        call(client, number).raise_for_status()
-
-    work = {}
+    figures: dict[str, dict[str, float]] = {column: {} for column in servers}
     with ExitStack() as stack:
-        for column, server in servers.items():
-            user, app = (stack.enter_context(server.client()) for _ in range(2))
-            user.headers["X-Remem-User"] = "measured"
-            for client, calls in ((user, CALLS), (app, APP_CALLS)):
-                work |= {(column, name): partial(checked, calls[name], client) for name in calls}
-        figures: dict[str, dict[str, float]] = {column: {} for column in servers}
-        for name in (*CALLS, *APP_CALLS):
-            times = in_turns(range(ROUNDS), {column: work[column, name] for column in servers})
+        clients = {column: stack.enter_context(each.client()) for column, each in servers.items()}
+        for name, call in (APP_CALLS | CALLS).items():
+            times = defaultdict(list)
+            for number in range(WARM_UP + MEASURED):
+                for column, client in clients.items():
+                    client.headers.update({"X-Remem-User": "measured"} if name in CALLS else {})
+                    answer = call(client, number).raise_for_status()
+                    times[column].append(answer.elapsed.total_seconds() * 1000)
             for column in servers:
-                figures[column][name] = median(times[column])
+                figures[column][name] = median(times[column][WARM_UP:])
     return figures
 
 
