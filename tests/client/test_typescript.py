@@ -83,3 +83,14 @@ def test_the_examples_of_the_guide_and_the_readme_compile_and_run(project, node,
     for file, code in zip(files, examples, strict=True):
         printed = node(file.with_suffix(".js")).splitlines()
         assert printed == re.findall(r"console\.log\(.*; // (.*)", code)
+
+
+@pytest.mark.parametrize("project", ["ai"], indirect=True, scope="module")
+def test_the_guide_to_many_users_runs_as_one_program(project, node, remem):
+    page = (ROOT / "docs/how-to/multi-user.md").read_text()
+    own = remem.remember("The app's first memory")["namespace"]
+    code = "".join(re.findall(r"```ts\n(.*?)```", page, re.DOTALL)).replace("my-app", own)
+    (project / "users.ts").write_text(code)
+    options = ["--strict", "--skipLibCheck", "--module", "nodenext", "--types", "node"]
+    node(TOOLS / "typescript/bin/tsc", *options, "users.ts")
+    assert node("users.js").splitlines() == re.findall(r"console\.log\(.*; // (.*)", code)
