@@ -10,9 +10,12 @@ from tests.releases.surface import NEEDS
 
 SURFACES = sorted(Path(surface.__file__).parent.glob("*/surface.txt"))
 
+# It still does for a key that is granted `local`. A client that sent it would fail with other keys.
+DROPPED_ON_PURPOSE = {"schema PruneRequest.namespace defaults to local"}
+
 
 def breaks(then, now):
-    gone = {line for line in then - now if not line.startswith(NEEDS)}
+    gone = {line for line in then - now - DROPPED_ON_PURPOSE if not line.startswith(NEEDS)}
     demands = {line for line in now - then if line.startswith(NEEDS)}
     return sorted(gone | {d for d in demands if d.removeprefix(NEEDS).rpartition(":")[0] in then})
 

@@ -84,11 +84,15 @@ class Nothing(Query):
 
 
 class Output(serializers.Serializer[Any]):
-    """An answer's shape. Values are taken as they are, and the renderer writes times and ids."""
+    """An answer's shape. Values are taken as they are, and the renderer writes times and ids.
+
+    `show` leaves out a field that isn't required, for its caller to add where it applies.
+    """
 
     @cached_property
     def _getters(self) -> list[tuple[str, Callable[[Any], Any]]]:
-        return [(name, self._getter(name, field)) for name, field in self.fields.items()]
+        always = {name: field for name, field in self.fields.items() if field.required}
+        return [(name, self._getter(name, field)) for name, field in always.items()]
 
     def _getter(self, name: str, field: Any) -> Callable[[Any], Any]:
         if method := getattr(self, f"get_{name}", None):

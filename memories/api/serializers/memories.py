@@ -77,6 +77,16 @@ class Metadata(Output):
         return forecast.forgotten_at(memory)
 
 
+class Replaced(Output):
+    id = s.UUIDField()
+    content = s.CharField()
+
+
+def replaced() -> Replaced:
+    help_text = "In the answer to a write, the memories that it superseded, if any."
+    return Replaced(many=True, required=False, help_text=help_text)
+
+
 class Memory(Output):
     id = s.UUIDField()
     content = s.CharField()
@@ -85,27 +95,14 @@ class Memory(Output):
     namespace = s.CharField()
     connections = Connection(many=True, help_text="Empty without include_connections.")
     metadata = Metadata(source="*")
+    replaced = replaced()
 
     def get_connections(self, memory: StoredMemory) -> list[Any]:
         return []
 
 
-class Replaced(Output):
-    id = s.UUIDField()
-    content = s.CharField()
-
-
-def replaced() -> Replaced:
-    help_text = "The memories that this write superseded, if any."
-    return Replaced(many=True, required=False, help_text=help_text)
-
-
-class StoredAnswer(Memory):
-    replaced = replaced()
-
-
 class Memories(Output):
-    memories = StoredAnswer(many=True)
+    memories = Memory(many=True)
 
 
 class MemoryPage(Output):

@@ -41,7 +41,7 @@ class MemoryViewSet(ViewSet):
         "Store a memory",
         role=Role.WRITE,
         body=writing.MemoryCreate,
-        answer={201: shapes.StoredAnswer, 200: shapes.StoredAnswer},
+        answer={201: shapes.Memory, 200: shapes.Memory},
         errors=[404, 409],
         example=NOTE,
     )
