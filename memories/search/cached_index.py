@@ -90,8 +90,10 @@ class CachedIndex:
         return np.where(joined > 0, joined, np.nan)
 
     def _closest(self, vector: Vectors, among: list[Mask], count: int) -> dict[int, float]:
-        rows = [np.flatnonzero(each) for each in among]
-        pairs = list(zip(self.parts, rows, strict=True))
+        pairs = [
+            (part, part.likely_closest(vector, passes, count))
+            for part, passes in zip(self.parts, among, strict=True)
+        ]
         seqs = np.concatenate([part.seqs.take(rows) for part, rows in pairs])
         cosines = np.concatenate([part.cosines(vector, rows)[0] for part, rows in pairs])
         return _best(seqs, cosines, count)

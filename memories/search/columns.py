@@ -18,7 +18,12 @@ PASSAGE = np.dtype([("seq", ">i8"), ("number", ">i4")])
 IN_NAMESPACES = "namespace = ANY (%(ids)s::int[])"
 # What an instance takes beyond its arrays' data, and each of its `details` beyond its word vectors.
 OVERHEAD_BYTES, DETAIL_BYTES = 5_000, 500
-LAZY_BYTES_A_ROW = 16
+# For `places` and its order, and `signs`.
+MORE_BYTES_A_ROW = 64
+# From this many passages on, their signs choose those whose cosines are worked out: this share of
+# them, and at least this many for each one that is wanted.
+MANY_PASSAGES, COMPARED_SHARE, COMPARED_FOR_EACH = 4_000, 0.025, 8
+FAR = np.uint16(2**16 - 1)
 
 
 class Matches(NamedTuple):
@@ -44,6 +49,8 @@ class Columns:
     # The passages of row `n` are `vectors[starts[n] : starts[n + 1]]`.
     vectors: Vectors
     starts: Integers
+    # For `likely_closest`, if there are many passages: a bit for each number of their vectors.
+    signs: NDArray[np.uint64] | None
     # By `seq`, what has been read so far for shortlists. See `result_details.py`.
     details: dict[int, Any] = field(default_factory=dict)
 
@@ -58,7 +65,7 @@ class Columns:
     def _array_bytes(self) -> int:
         terms = self.term_keys, self.term_rows, self.term_frequencies
         arrays = *self.records.values(), *terms, self.vectors, self.starts
-        return sum(array.nbytes for array in arrays) + LAZY_BYTES_A_ROW * len(self)
+        return sum(array.nbytes for array in arrays) + MORE_BYTES_A_ROW * len(self)
 
     @property
     def nbytes(self) -> int:
@@ -120,6 +127,19 @@ class Columns:
         is_best = cosines == best.take(owners)
         indexes[owners[is_best]] = passages[is_best]
         return best, first, indexes
+
+    def likely_closest(self, vector: Vectors, among: Mask, count: int) -> Integers:
+        """Rows of `among` that hold nearly all of the `count` closest. It reads 1/32 as much."""
+        most = max(int(COMPARED_SHARE * len(self.vectors)), COMPARED_FOR_EACH * count)
+        if self.signs is None or np.count_nonzero(among) <= most:
+            return np.flatnonzero(among)
+        # The sign of a small number says little, so only about the larger half count.
+        sizes = np.abs(vector)
+        own, counted = _bits(np.array([vector > 0, sizes >= 0.75 * sizes.mean()]))[:, :, None]
+        differing = np.bitwise_count((self.signs ^ own) & counted).sum(axis=0, dtype=np.uint16)
+        differing = np.minimum.reduceat(np.append(differing, FAR), self.starts[:-1])
+        differing[~among] = FAR
+        return np.flatnonzero(among & (differing <= np.partition(differing, most)[most]))
 
     def without(self, seqs: Collection[int]) -> "Columns":
         if not len(rows := self.rows_of(seqs)):
@@ -203,7 +223,7 @@ def _in_order(
     """The passages must be in order of `seq` already."""
     by_seq, by_key = records["seq"].argsort(), term_keys.argsort()
     records = {name: values.take(by_seq) for name, values in records.items()}
-    seqs = records["seq"]
+    seqs, has_many = records["seq"], len(vectors) >= MANY_PASSAGES
     return Columns(
         records,
         kept=np.ones(len(seqs), np.bool_),
@@ -212,7 +232,12 @@ def _in_order(
         term_frequencies=term_frequencies.take(by_key),
         vectors=vectors,
         starts=np.append(passage_seqs.searchsorted(seqs), len(passage_seqs)),
+        signs=_bits(vectors > vectors.mean(axis=0)).T.copy() if has_many else None,
     )
+
+
+def _bits(rows: Mask) -> NDArray[np.uint64]:
+    return np.packbits(np.pad(rows, [(0, 0), (0, -rows.shape[1] % 64)]), axis=1).view(np.uint64)
 
 
 def _ranges(starts: Integers, counts: Integers) -> Integers:
