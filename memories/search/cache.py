@@ -112,6 +112,9 @@ def _of_namespace(namespace: NamespaceState, model: int) -> tuple[Columns, ...] 
 def _read(namespace: NamespaceState, model: int) -> Cached:
     if namespace.size <= MOST_ROWS:
         whole, stamp = columns.of_namespaces([namespace.id], model)
+        if namespace.size > search_space.SMALL and whole.bytes_a_detail * len(whole) < _limit() / 8:
+            # It is searched often, and otherwise each shortlist would lack a few for a long time.
+            columns.details(whole.seqs.tolist(), [whole] * len(whole), model)
         return Cached(stamp, (whole,))
     with db.using_indexes():
         statement = "SELECT array_agg(seq ORDER BY seq) FROM remem_entry WHERE namespace = %s"

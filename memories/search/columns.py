@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +25,31 @@ MORE_BYTES_A_ROW = 64
 # them, and at least this many for each one that is wanted.
 MANY_PASSAGES, COMPARED_SHARE, COMPARED_FOR_EACH = 4_000, 0.025, 8
 FAR = np.uint16(2**16 - 1)
+
+
+class Detail(NamedTuple):
+    """A memory's word vectors, and what its importance follows from.
+
+    The cache keeps it until the memory changes. The daily decay is no such change, as it moves
+    `importance` and `decayed_until` along the same curve.
+    """
+
+    tokens: bytes
+    state: str
+    tier: str
+    pinned: bool
+    importance: float
+    decay_factor: float
+    decayed_until: datetime
+    flashbulb_until: datetime | None
+
+
+DETAILS = f"""
+    SELECT seq, coalesce((
+        SELECT data FROM remem_token_vectors WHERE seq = memory.seq AND model = %(model)s
+    ), ''), {", ".join(Detail._fields[1:])}
+    FROM remem_memory AS memory WHERE seq = ANY (%(seqs)s::bigint[]) AND state <> 'archived'
+"""
 
 
 class Matches(NamedTuple):
@@ -51,8 +77,8 @@ class Columns:
     starts: Integers
     # For `likely_closest`, if there are many passages: a bit for each number of their vectors.
     signs: NDArray[np.uint64] | None
-    # By `seq`, what has been read so far for shortlists. See `result_details.py`.
-    details: dict[int, Any] = field(default_factory=dict)
+    # By `seq`, those that have been read so far. Only a shortlist needs them.
+    details: dict[int, Detail] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.kept)
@@ -68,10 +94,13 @@ class Columns:
         return sum(array.nbytes for array in arrays) + MORE_BYTES_A_ROW * len(self)
 
     @property
-    def nbytes(self) -> int:
+    def bytes_a_detail(self) -> int:
         # A term has about one word vector, of 32 bytes.
-        detail = DETAIL_BYTES + 32 * len(self.term_keys) // max(len(self), 1)
-        return OVERHEAD_BYTES + self._array_bytes + detail * len(self.details)
+        return DETAIL_BYTES + 32 * len(self.term_keys) // max(len(self), 1)
+
+    @property
+    def nbytes(self) -> int:
+        return OVERHEAD_BYTES + self._array_bytes + self.bytes_a_detail * len(self.details)
 
     def rows_of(self, seqs: Collection[int] | Integers) -> Integers:
         """The rows of those of `seqs` that are here."""
@@ -163,6 +192,15 @@ def of_namespaces(ids: Sequence[int], model: int) -> tuple[Columns, int | None]:
 def of_memories(seqs: Collection[int], model: int) -> Columns:
     params = {"seqs": db.array(seqs), "model": model}
     return unpacked(*db.rows(statement_for("%(seqs)s::bigint[]"), params)[0])
+
+
+def details(seqs: Sequence[int], parts: Sequence[Columns], model: int) -> list[Detail | None]:
+    """Each memory's from its part, which gains those that it lacked. None for one that is gone."""
+    found = {seq: part.details.get(seq) for seq, part in zip(seqs, parts, strict=True)}
+    if lacking := {seq: part for seq, part in zip(seqs, parts, strict=True) if not found[seq]}:
+        for seq, *values in db.rows(DETAILS, {"seqs": db.array(lacking), "model": model}):
+            found[seq] = lacking[seq].details[seq] = Detail(*values)
+    return list(found.values())
 
 
 def statement_for(seqs: str) -> str:

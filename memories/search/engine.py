@@ -1,10 +1,13 @@
 """One search from end to end. It changes nothing.
 
-embed the query → read the search space → gather the pool → rank → read the winners
+embed the query ─────────────────────────┐
+read the search space → update the cache ┴→ gather the pool → rank → read the winners
 """
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
+from contextvars import copy_context
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, tzinfo
 from uuid import UUID
@@ -19,12 +22,16 @@ from memories.errors import EmbedderUnavailable
 from memories.filters import Filters
 from memories.models import Memory
 from memories.ranking import conflicts, first_pass, reranking
-from memories.ranking.inputs import Embedding, Vectors
+from memories.ranking.inputs import Embedding, Integers, Vectors
 from memories.search import cache, candidates, postgres_index, result_details, search_space
 from memories.search.cached_index import CachedIndex
 from memories.search.search_space import SearchSpace
 from memories.text.words import words_of
 from memories.vocabulary import SearchType
+
+# The model embeds a query here while the request's own thread waits for Postgres. A thread starts
+# only when none is idle, so there are as many as there are searches at once.
+_embedding = ThreadPoolExecutor(max_workers=1_000, thread_name_prefix="query")
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,19 +89,39 @@ def run(search: Search, *, by: Caller, now: datetime) -> Found:
     query = ranking.Query.parse(search.query, now.astimezone(search.timezone))
     if search.search_type != SearchType.HYBRID:
         query = query.as_typed(search.query)
-    asked = _embed(search, query, embedder)
+    embedding = _embedding.submit(copy_context().run, _embed, search, query, embedder)
     model = registry.id_of(embedder)
     space = search_space.read(search.filters, model=model, as_of=search.as_of, by=by, now=now)
+    cached = _cached_index(space, query.terms)
+    asked = embedding.result()
 
     found = Found([], space.profile, asked is None and search.search_type == SearchType.HYBRID)
     if not space.namespaces:
         return found
     # While a new model fills in, keywords find the memories that it hasn't reached.
-    if search.search_type == SearchType.HYBRID or (asked and space.filling):
-        found.hits, reranker_failed = _hybrid(search, query, asked, space, now)
+    is_hybrid = search.search_type == SearchType.HYBRID or (asked and space.filling)
+    judgments = result_details.judgments(space, asked.vectors[0]) if asked and is_hybrid else {}
+    also, vector = search.related.union(judgments), asked.vectors[0] if asked else None
+    with cached or postgres_index.opened(space, query.terms, words_alone=not asked) as index:
+        if asked and is_hybrid:
+            vector = query.aim(asked, index.holders, space.entries)
+        gathered = candidates.gather(index, space, query, vector, limit=search.limit, also=also)
+    if gathered is None:
+        return found
+
+    def details_of(rows: Integers) -> ranking.Details:
+        return result_details.details(space, gathered, rows, judgments, search.related, now)
+
+    pool = gathered.pool
+    if is_hybrid:
+        shortlist = ranking.shortlist(query, pool, limit=search.limit, include=pool.rows_of(also))
+        if not len(shortlist.rows):
+            return found
+        judged = ranking.judge(shortlist, details_of(shortlist.rows), asked)
+        found.hits, reranker_failed = _hybrid(search, judged, asked, space.importance_weight)
         found.degraded |= reranker_failed
     else:
-        found.hits = _by_one_score(search, query, asked, space, now)
+        found.hits = _by_one_score(search, pool, asked, details_of)
     return found
 
 
@@ -106,7 +133,7 @@ def closest(
     space = search_space.read(filters, model=model, by=Caller.operator("search"), now=now)
     if not space.namespaces:
         return []
-    with _index(space, (), thorough=False) as index:
+    with _cached_index(space, ()) or postgres_index.opened(space, (), thorough=False) as index:
         cosines = index.by_meaning(vector, 2 * (count + 1))
     close = [seq for seq, cosine in cosines.items() if cosine >= at_least and seq != memory.seq]
     found = result_details.winners(close[:count])
@@ -124,41 +151,25 @@ def _embed(search: Search, query: ranking.Query, embedder: Embedder) -> Embeddin
         return None
 
 
-@contextmanager
-def _index(space: SearchSpace, terms: Sequence[str], **options: bool) -> Iterator[candidates.Index]:
-    if parts := cache.parts_of(space):
-        yield CachedIndex(parts, space, terms)
-    else:
-        with postgres_index.opened(space, terms, **options) as index:
-            yield index
+def _cached_index(
+    space: SearchSpace, terms: Sequence[str]
+) -> AbstractContextManager[candidates.Index] | None:
+    parts = cache.parts_of(space)
+    return nullcontext(CachedIndex(parts, space, terms)) if parts else None
 
 
 def _hybrid(
-    search: Search, query: ranking.Query, asked: Embedding | None, space: SearchSpace, now: datetime
+    search: Search, judged: ranking.Judged, asked: Embedding | None, importance_weight: float
 ) -> tuple[list[Hit], bool]:
     """The hits, and whether they had to do without the reranker that was asked for."""
-    judgments = result_details.judgments(space, asked.vectors[0]) if asked else {}
-    also = search.related.union(judgments)
-    with _index(space, query.terms, words_alone=asked is None) as index:
-        vector = query.aim(asked, index.holders, space.entries) if asked else None
-        gathered = candidates.gather(index, space, query, vector, limit=search.limit, also=also)
-    if gathered is None:
-        return [], False
-    pool = gathered.pool
-    shortlist = ranking.shortlist(query, pool, limit=search.limit, include=pool.rows_of(also))
-    if not len(shortlist.rows):
-        return [], False
-    details = result_details.details(
-        space, gathered, shortlist.rows, judgments, search.related, now
-    )
-    judged = ranking.judge(shortlist, details, asked)
+    query, pool, details = judged.chosen.query, judged.chosen.pool, judged.details
 
     def rank(judged: ranking.Judged) -> list[ranking.Ranked]:
         return ranking.rank(
             judged,
             # More than are asked for, as the steps that read their text may yet lift one.
             limit=max(search.limit, reranker.DEPTH if search.rerank else conflicts.NEW),
-            weight=space.importance_weight,
+            weight=importance_weight,
             distinct=search.distinct,
             explain=search.explain,
         )
@@ -178,19 +189,16 @@ def _hybrid(
 
 
 def _by_one_score(
-    search: Search, query: ranking.Query, asked: Embedding | None, space: SearchSpace, now: datetime
+    search: Search,
+    pool: ranking.Pool,
+    asked: Embedding | None,
+    details_of: Callable[[Integers], ranking.Details],
 ) -> list[Hit]:
     """By cosine alone or, without `asked`, by BM25 alone."""
-    vector, also = asked.vectors[0] if asked else None, search.related
-    with _index(space, query.terms, words_alone=asked is None) as index:
-        gathered = candidates.gather(index, space, query, vector, limit=search.limit, also=also)
-    if gathered is None:
-        return []
-    pool = gathered.pool
     scores = ranking.semantic_scores(pool) if asked else ranking.keyword_scores(pool)
     best = np.lexsort((pool.seq, scores))[::-1][: max(first_pass.SHORTLIST, 2 * search.limit)]
-    rows = np.union1d(best[scores[best] > 0], pool.rows_of(also))
-    details = result_details.details(space, gathered, rows, {}, also, now)
+    rows = np.union1d(best[scores[best] > 0], pool.rows_of(search.related))
+    details = details_of(rows)
     ranked = ranking.rank_by_one_score(pool, rows, scores, details, limit=search.limit)
     results, memories = _with_memories(ranked, pool, search)
     return _hits(results, memories, details, asked)

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from django.db import DEFAULT_DB_ALIAS
@@ -18,6 +18,7 @@ from memories.ranking import Details
 from memories.ranking.inputs import Integers, Vectors
 from memories.ranking.score import REWORDING
 from memories.rules import decay
+from memories.search import columns
 from memories.search.candidates import Candidates
 from memories.search.search_space import SearchSpace
 
@@ -27,29 +28,6 @@ LATEST_QUESTIONS = 2_000
 Judgments = Mapping[int, Sequence[tuple[float, float]]]
 
 
-class Detail(NamedTuple):
-    """A memory's word vectors, and what its importance follows from.
-
-    The cache keeps it until the memory changes. The daily decay is no such change, as it moves
-    `importance` and `decayed_until` along the same curve.
-    """
-
-    tokens: bytes
-    state: str
-    tier: str
-    pinned: bool
-    importance: float
-    decay_factor: float
-    decayed_until: datetime
-    flashbulb_until: datetime | None
-
-
-DETAILS = f"""
-    SELECT seq, coalesce((
-        SELECT data FROM remem_token_vectors WHERE seq = memory.seq AND model = %(model)s
-    ), ''), {", ".join(Detail._fields[1:])}
-    FROM remem_memory AS memory WHERE seq = ANY (%(seqs)s::bigint[]) AND state <> 'archived'
-"""
 ALL_FIELDS = tuple(field.attname for field in Memory._meta.concrete_fields)
 
 
@@ -82,8 +60,8 @@ def details(
     """For the shortlisted `rows` of the pool."""
     seqs = candidates.pool.seq.take(rows).tolist()
     places = {seq: place for place, seq in enumerate(seqs)}
-    found = _details(
-        space, [candidates.parts[n].details for n in candidates.part[rows].tolist()], seqs
+    found = columns.details(
+        seqs, [candidates.parts[n] for n in candidates.part[rows].tolist()], space.model
     )
     feedback = _feedback(space, seqs)
     elsewhere = []
@@ -100,16 +78,6 @@ def details(
         related=[places[seq] for seq in related if seq in places],
         gone=[place for place, each in enumerate(found) if each is None],
     )
-
-
-def _details(space: SearchSpace, caches: list[dict[int, Any]], seqs: list[int]) -> list[Any]:
-    """Each memory's `Detail` from its cache or else from Postgres. None for one that is gone."""
-    found = dict(zip(seqs, map(dict.get, caches, seqs), strict=True))
-    missing = {seq: known for seq, known in zip(seqs, caches, strict=True) if not found[seq]}
-    if missing:
-        for seq, *values in db.rows(DETAILS, {"seqs": db.array(missing), "model": space.model}):
-            found[seq] = missing[seq][seq] = Detail(*values)
-    return list(found.values())
 
 
 def _feedback(space: SearchSpace, seqs: list[int]) -> list[Any]:
