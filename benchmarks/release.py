@@ -27,6 +27,8 @@ from tests.support.server import Server
 
 OLD, NEW = "release", "this version"
 BLOCK = 10
+# Of the requests from eight clients. The best one counts.
+ROUNDS = 2
 # Enough for a worker to have cached the largest namespace that it can.
 WARM_UP = 160
 # By their rank in size. The nth largest tenant has an nth as much as the largest.
@@ -113,7 +115,7 @@ def one_namespace(speeds: Mapping[str, Speed], size: int, number: int) -> dict[s
     rows["Recall, in read floors"] = rows["Recall"] | {n: rows["Recall"][n] / floor for n in speeds}
     if size <= 10_000:
         rates = [
-            [speed.recalls_a_second(ASKED, CLIENTS) for speed in speeds.values()] for _ in "ab"
+            [speed.recalls_a_second(ASKED, CLIENTS, 2 * number) for speed in speeds.values()] for _ in range(ROUNDS)
         ]
         old, new = map(max, zip(*rates, strict=True))
         rows["Recalls a second from eight clients"] = {OLD: old, NEW: new, "ratio": new / old}

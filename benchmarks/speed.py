@@ -140,14 +140,14 @@ class Speed:
             lambda body: self.floors.write(body["content"]),
         )
 
-    def recalls_a_second(self, namespace: str, clients: int) -> float:
-        questions = iter(self.questions)
+    def recalls_a_second(self, namespace: str, clients: int, most: int | None = None) -> float:
+        questions = iter(self.questions[:most])
 
         def ask(client: Client) -> None:
             for query in questions:
                 client.post("memories/recall", {"query": query, "namespace": namespace})
 
-        return len(self.questions) / self._together(ask, clients)
+        return len(self.questions[:most]) / self._together(ask, clients)
 
     def share_of_exact(self, namespace: str, tags: list[str]) -> float:
         """How much of the exact top ten by cosine a semantic search returns."""
