@@ -7,8 +7,9 @@ import pytest
 from django.db import transaction
 
 from memories.index import change_log
-from memories.search import cache
+from memories.search import cache, candidates, columns, search_space
 from memories.upkeep import fading
+from tests.support.corpus import FACTS, engineering_notes
 from tests.support.mock_embedder import MockEmbedder
 
 WORDS = ["kiln", "glaze", "clay", "wheel", "slip", "bisque", "oxide", "raku", "grog"]
@@ -95,3 +96,29 @@ def test_the_cache_keeps_to_its_setting_however_many_namespaces_are_searched(api
             for _ in range(2):
                 assert api.recalled(texts[-1], namespace=f"tenant-{number}")[0] == texts[-1]
                 assert 0 < cache._cache.nbytes <= 0.1 * 2**20
+
+
+def test_choosing_by_signs_finds_the_closest_that_pass_the_filters(api, monkeypatch):
+    notes = [{"content": text, "tags": [f"t{n % 2}"]} for n, text in enumerate(engineering_notes())]
+    api.store_all([*notes, *(fact for fact, _ in FACTS)])
+    asked = [{"query": query, "limit": 1} for _, query in FACTS]
+    asked.append({"query": "slow payments", "limit": 1, "tags": ["t1"]})
+    exact = [api.found(**each, search_type="semantic") for each in asked]
+    monkeypatch.setattr(cache, "_cache", cache.Cache())
+    monkeypatch.setattr(search_space, "SMALL", 2)
+    monkeypatch.setattr(columns, "MANY_PASSAGES", 2)
+    for name in ("FEWEST", "SAMPLE"):
+        monkeypatch.setattr(candidates, name, 2)
+    assert [api.found(**each, search_type="semantic") for each in asked] == exact
+
+
+def test_a_large_namespace_is_read_whole_only_once_it_is_searched_often(api, monkeypatch):
+    monkeypatch.setattr(search_space, "SMALL", 2)
+    monkeypatch.setattr(cache, "PASSAGES_A_MISS", 25)
+    api.store_all(engineering_notes())
+    answers, sizes = [], []
+    for _ in range(3):
+        answers.append(scores(api, "slow payments", search_type="hybrid"))
+        sizes.append(cache._cache.nbytes)
+    assert sizes[0] == sizes[1] < 1_000 < sizes[2]
+    assert answers[2] == pytest.approx(answers[0], rel=1e-4)
