@@ -80,7 +80,7 @@ class Router:
 
 def set_up(connection: Any, **_: object) -> None:
     """Make a new connection send vectors in binary, and keep plans where that is safe."""
-    raw = connection.connection
+    raw, connection.kept_cursors = connection.connection, {}
     raw.adapters.register_dumper(HalfVector, HalfVectorBinaryDumper)
     # A pooler invents the process id that it reports, and may hand each transaction to another
     # server process, which wouldn't know our prepared statements.
@@ -105,10 +105,11 @@ def sql(name: str, **parts: str) -> str:
 class _Cursor(psycopg.Cursor[Any]):
     """Sends parameters apart from the statement, so that its plan can be kept, and reads binary."""
 
-    keep_plan = True
+    # A cursor that is given the very same string again keeps its converters of values too.
+    kept: str | None = None
 
     def execute(self, query: Any, params: Any = None, **_: Any) -> Any:
-        return super().execute(query, params, binary=True, prepare=self.keep_plan)
+        return super().execute(self.kept or query, params, binary=True, prepare=bool(self.kept))
 
 
 def rows(statement: str, params: Params | None = None, *, keep_plan: bool = True) -> list[Any]:
@@ -116,14 +117,21 @@ def rows(statement: str, params: Params | None = None, *, keep_plan: bool = True
     connection: Any = connections[_alias()]
     connection.close_if_health_check_failed()
     connection.ensure_connection()
+    # psycopg doesn't tell Django's query log the text of a statement whose plan is kept.
+    keep_plan = keep_plan and not connection.queries_logged
     with connection.wrap_database_errors:
-        cursor = _Cursor(connection.connection)
-        # psycopg doesn't tell Django the text of a statement whose plan is kept.
-        cursor.keep_plan = keep_plan and not connection.queries_logged
+        cursor = connection.kept_cursors.get(statement) if keep_plan else None
+        if cursor is None:
+            cursor = _Cursor(connection.connection)
+            if keep_plan:
+                cursor.kept, connection.kept_cursors[statement] = statement, cursor
         # Django's wrapper feeds the query log, and calls any `execute_wrapper`.
         wrap = connection.make_debug_cursor if connection.queries_logged else connection.make_cursor
         wrap(cursor).execute(statement, params or {})
-        return [] if cursor.rownumber is None else cursor.fetchall()
+        found = [] if cursor.rownumber is None else cursor.fetchall()
+        if cursor.pgresult is not None:
+            cursor.pgresult.clear()
+        return found
 
 
 def execute(statement: str, params: Params | None = None, *, keep_plan: bool = True) -> None:
