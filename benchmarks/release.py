@@ -115,7 +115,8 @@ def one_namespace(speeds: Mapping[str, Speed], size: int, number: int) -> dict[s
     rows["Recall, in read floors"] = rows["Recall"] | {n: rows["Recall"][n] / floor for n in speeds}
     if size <= 10_000:
         rates = [
-            [speed.recalls_a_second(ASKED, CLIENTS, 2 * number) for speed in speeds.values()] for _ in range(ROUNDS)
+            [speed.recalls_a_second(ASKED, CLIENTS, 2 * number) for speed in speeds.values()]
+            for _ in range(ROUNDS)
         ]
         old, new = map(max, zip(*rates, strict=True))
         rows["Recalls a second from eight clients"] = {OLD: old, NEW: new, "ratio": new / old}
