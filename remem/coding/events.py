@@ -54,16 +54,14 @@ def checksum(prompt: str) -> int:
     return zlib.crc32(prompt.strip()[:SCHEDULED_CHARS].encode(errors="replace"))
 
 
-def gemini_compacted(event: dict, offset: int | None) -> tuple[bool, int]:
+def gemini_compacted(event: dict, offset: int) -> tuple[bool, int]:
     """Whether its transcript shows a compaction after `offset`, and the transcript's size."""
     try:
         with open(event.get("transcript_path") or "", "rb") as transcript:
-            if offset is None:
-                return False, transcript.seek(0, os.SEEK_END)
             transcript.seek(offset)
             return any(GEMINI_COMPACTED in line for line in transcript), transcript.tell()
     except OSError:
-        return False, 0
+        return False, offset
 
 
 def answer(name: str, client: str, context: str) -> dict:

@@ -146,7 +146,7 @@ def _note_what_is_owed(event: dict, name: str, client: str, session: Session) ->
         kept = event.get("source") == "resume" and client != "gemini"
         session.note(owes_start=True, start_over=not kept or session.notes.get("start_over"))
     elif name == "BeforeAgent":
-        compacted, size = events.gemini_compacted(event, session.notes.get("transcript_bytes"))
+        compacted, size = events.gemini_compacted(event, session.notes.get("transcript_bytes", 0))
         session.note(transcript_bytes=size)
         if compacted:
             session.note(owes_start=True, start_over=True)

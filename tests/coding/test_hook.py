@@ -99,10 +99,10 @@ def test_a_start_fills_what_the_client_takes_or_the_budget_that_was_set(desk, re
     answer(desk, "PreCompact")
     both = context(desk, "UserPromptSubmit", prompt=QUESTION)
     assert both.count(FACT) == 1 and 9_000 < len(both.encode()) <= 10_000
-    desk.setup("claude-code", "--start-tokens", "200", "--prompt-tokens", "100")
+    desk.setup("claude-code", "--start-tokens", "300", "--prompt-tokens", "200")
     desk.setup("codex")
-    assert 0 < len(context(desk, "SessionStart")) < 800
-    assert 0 < len(context(desk, "UserPromptSubmit", prompt="Which port has the café?")) < 400
+    assert 0 < len(context(desk, "SessionStart")) < 1_200
+    assert 0 < len(context(desk, "UserPromptSubmit", prompt="Which port has the café?")) < 800
 
 
 def test_claude_codes_hook_does_nothing_when_cursor_runs_it(desk, remote):
