@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from memories.distilling.prompt import Proposal
-from memories.text import masking
+from memories.text import masking, small_talk
 from memories.text.terms import UNSPACED, document_terms
 from memories.text.words import words_of
 
@@ -50,6 +50,11 @@ _NEGATION = re.compile(r"n['’]t\b|\b(?:not|never|no longer|cannot|dont)\b", re
 _NEGATIVE = re.compile(
     r"\b(?:no|non|without|dislike|hate|avoid|stop|quit|cancel|drop|done|unable|lack)", re.I
 )
+_GUESS = re.compile(
+    r"\b(?:I(?:['’]m| am| was)? (?:imagine|wonder(?:ing)?|guess|suppose|curious)|me wonder"
+    r"|perhaps|maybe|what if)\b",
+    re.IGNORECASE,
+)
 _CLAUSE_END = re.compile(r"[.,;:!?\n]|\b(?:and|but|so|because)\b")
 
 
@@ -58,6 +63,7 @@ class Dropped(StrEnum):
 
     NO_QUOTE = "with a quote that is in no turn"
     UNSUPPORTED = "not borne out by the quote"
+    SMALL_TALK = "from a guess or small talk"
     KNOWN = "known already, or removed before"
 
 
@@ -94,9 +100,12 @@ def check(proposal: Proposal, sources: Sequence[str], replaced: str = "") -> Gro
         clause = _CLAUSE_END.split(source[: span.start])[-1] + quote
         if not _is_plain(fact) or _loses_negation(fact, clause):
             continue
-        if _is_supported(fact, quote, f"{source}\n{replaced}"):
-            borrowed = (_terms(_claim(fact)) & _terms(replaced)) - _terms(source)
-            return Grounded(place, quote, fact, bool(borrowed))
+        if not _is_supported(fact, quote, f"{source}\n{replaced}"):
+            continue
+        if _GUESS.search(clause) or not small_talk.informative_words(_claim(fact)):
+            return Dropped.SMALL_TALK
+        borrowed = (_terms(_claim(fact)) & _terms(replaced)) - _terms(source)
+        return Grounded(place, quote, fact, bool(borrowed))
     return verdict
 
 

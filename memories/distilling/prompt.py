@@ -69,14 +69,14 @@ EXAMPLES = (
         ],
     ),
     (
-        ["Plays the oboe."],
-        ["I was hoping to learn about volcanoes.", "I had no idea. I think nature is amazing."],
-        [],
-    ),
-    (
         ["Lives in Ghent."],
         ["Bees are clever animals.", "That reminds me, I need to call the plumber by Friday."],
         [Proposal("I need to call the plumber by Friday", "To do: call the plumber by Friday.")],
+    ),
+    (
+        ["Plays the oboe."],
+        ["I was hoping to learn about volcanoes.", "I had no idea. I think nature is amazing."],
+        [],
     ),
 )
 

@@ -19,7 +19,7 @@ from memories.errors import Unavailable
 from memories.models import Distillation, DistilRun, Memory
 from memories.models.memory import live
 from memories.reading.threads import as_message
-from memories.text import messages
+from memories.text import messages, small_talk
 
 # With the instructions and the known facts, this fits a context of 4,096 tokens.
 BATCH_BYTES, BATCH_TURNS = 6_000, 32
@@ -97,7 +97,10 @@ def _batches(thread: QuerySet[Distillation]) -> Iterator[Batch]:
 def _source(turn: Memory) -> str:
     """Only users are a source, so no fact can feed back through an assistant that repeats it."""
     is_users = messages.role_of(as_message(turn)) == "user" and not turn.silent
-    return grounding.own_words(turn.content) if is_users else ""
+    words = grounding.own_words(turn.content) if is_users else ""
+    # On Memora this leaves out 45% of what users say, and 2 of the 792 marked turns.
+    asks_of_oneself = small_talk.questions(words) and small_talk.speaks_of_oneself(words)
+    return words if small_talk.statements(words) or asks_of_oneself else ""
 
 
 class Run:

@@ -77,6 +77,13 @@ def test_only_what_users_say_themselves_is_sent_or_can_be_quoted(api, model):
     assert facts() == ["Keeps bees."] and run.dropped == {Dropped.NO_QUOTE: 1}
 
 
+def test_small_talk_costs_no_request(api, model):
+    api.append("chat", [user("Hello there!"), user("Why is the sky blue?"), user("Thanks a lot.")])
+    assert model.run() is None
+    api.append("chat", [user("Can you remember that I am vegan?")])
+    assert model.run().turns == 1
+
+
 def test_a_turn_that_was_remembered_with_its_author_is_read_too(api, model):
     api.remember("I keep bees.", thread_id="chat", author="Ann")
     model.find("I keep bees", "Keeps bees.")

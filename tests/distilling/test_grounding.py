@@ -69,3 +69,15 @@ def test_a_quote_must_be_the_users_own_words_in_a_row(turn, quote):
 )
 def test_a_real_quote_does_not_carry_an_invented_fact(turn, quote, fact):
     assert check(turn, quote, fact) == Dropped.UNSUPPORTED
+
+
+@pytest.mark.parametrize(
+    ("turn", "quote", "fact"),
+    [
+        ("I imagine gravity plays a role.", "gravity plays a role", "Thinks gravity plays a role."),
+        ("Maybe I will move to Porto.", "I will move to Porto", "Moves to Porto."),
+        ("It has been a good chat.", "been a good chat", "Had a good chat."),
+    ],
+)
+def test_a_guess_or_small_talk_is_no_fact(turn, quote, fact):
+    assert check(turn, quote, fact) == Dropped.SMALL_TALK
