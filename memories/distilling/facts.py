@@ -97,7 +97,7 @@ def store(
     with changing([batch.namespace], by=by, now=now, embeddings=embeddings) as change:
         _mark_read(change, batch.turns, [old for _, old in grounded if old])
         for each, old in sorted(grounded, key=lambda pair: pair[0].place):
-            if _is_known(batch.namespace, each.fact):
+            if _is_known(batch.namespace, each.fact, now):
                 outcome[Dropped.KNOWN.value] += 1
             else:
                 _add(change, batch.turns[each.place], each, old, model)
@@ -118,7 +118,7 @@ def _mark_read(change: Change, turns: list[Memory], to_replace: list[Memory]) ->
         raise Outdated
 
 
-def _is_known(namespace: str, fact: str) -> bool:
+def _is_known(namespace: str, fact: str, now: datetime) -> bool:
     """Whether such a fact stands or was removed. One that was replaced may become true again."""
     checksum = distilled.checksum(fact)
     gave_it = Distillation.objects.filter(checksums__contains=[checksum], turn__namespace=namespace)
@@ -126,7 +126,8 @@ def _is_known(namespace: str, fact: str) -> bool:
         replaced = distilled.resting_on([turn]).filter(REPLACED).values_list("content", flat=True)
         if checksum not in map(distilled.checksum, replaced):
             return True
-    return False
+    # One that someone has restored after an undo has no checksum.
+    return replaceable(namespace, now).filter(content=fact).exists()
 
 
 def _add(change: Change, turn: Memory, new: Grounded, old: Memory | None, model: str) -> None:
