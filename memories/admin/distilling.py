@@ -18,7 +18,6 @@ from memories.admin.wording import counted
 from memories.changes import distilled
 from memories.changes.selection import seqs_of
 from memories.distilling import operating, run
-from memories.errors import Conflict
 from memories.models import DistilRun, Memory
 from memories.vocabulary import DISTILLED_TAG, Relationship, State
 
@@ -30,11 +29,12 @@ UNDO = "memories.change_memory"
 
 def read_earlier(request: HttpRequest) -> HttpResponse:
     namespace, by, now = request.GET.get("namespace"), operator(request), timezone.now()
+    if not operating.earlier_turns(namespace, now).exists():
+        messages.success(request, "There is no earlier conversation to read.")
+        return redirect(FACTS)
 
     def ask() -> Question:
         estimate = operating.estimate(namespace, by=by, now=now)
-        if not estimate.turns:
-            raise Conflict("There is no earlier conversation to read.")
         context = {"estimate": estimate, "namespace": namespace, "llm": _model()}
         title = f"Have the model read {counted(estimate.threads, 'earlier conversation')}?"
         scope = [namespace, estimate.through]
@@ -180,4 +180,5 @@ class DistilRunAdmin(Section):
     @admin.display(description="")
     def undo_button(self, record: DistilRun) -> str:
         url = reverse("admin:memories_distilrun_undo", args=[record.id])
-        return markup.link(url, "Undo", "btn small") if record.turns else ""
+        can_undo = record.turns and not record.undone_at
+        return markup.link(url, "Undo", "btn small") if can_undo else ""

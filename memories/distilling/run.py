@@ -46,7 +46,7 @@ def distil(*, by: Caller, now: datetime) -> int:
             run.read(_quiet_threads(now, timedelta(seconds=llm.quiet_secs)))
     except Unavailable as refusal:
         run.record.error = refusal.detail
-        run.save()
+        run.record.save()
         raise
     return run.record.facts
 
@@ -104,6 +104,8 @@ def _source(turn: Memory) -> str:
 
 
 class Run:
+    """Its `record` is saved once there is something to tell, so an idle run leaves no row."""
+
     def __init__(self, record: DistilRun, by: Caller) -> None:
         self.record, self.by, self.llm = record, by, settings.REMEM_LLM
         self.endpoint = Endpoint(self.llm, prompt.SCHEMA, self._spend)
@@ -153,7 +155,7 @@ class Run:
         self.record.facts += outcome.pop(facts.STORED, 0)
         self.record.dropped = dict(outcome + Counter(self.record.dropped))
         if sources:
-            self.save()
+            self.record.save()
 
     def _require_tokens(self, most: int) -> None:
         if spent_today(self.record.at) + most > self.llm.daily_tokens:
@@ -164,12 +166,7 @@ class Run:
 
     def _spend(self, tokens: int) -> None:
         self.record.tokens += tokens
-        self.save()
-
-    def save(self) -> None:
-        """Called once there is something to record, so an idle run leaves no row."""
-        own = ["tokens", "turns", "facts", "dropped", "error"]
-        self.record.save(update_fields=None if self.record._state.adding else own)
+        self.record.save()
 
 
 def _put_off(turns: list[Memory], now: datetime) -> None:

@@ -91,6 +91,7 @@ def test_earlier_threads_are_read_only_on_request_after_an_estimate(api, model, 
     ]
 
     staff.fill(EARLIER)
+    assert "no earlier conversation" in staff.get(EARLIER).text
     assert "Took 1 earlier turn out" in staff.post(f"{FACTS}withdraw/").text
     assert model.run() is None
 
