@@ -28,6 +28,7 @@ STAND_IN = "a scripted stand-in"
 TIMEOUT_SECS = 3_600
 # Failed turns are tried this often before the figures are taken without them.
 MOST_FAILED_RUNS = 3
+SHORT_RUN_SECS = 60
 _FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y)\b")
 
 Json = dict[str, Any]
@@ -96,12 +97,14 @@ def distil(server: Server) -> None:
             return last if last["status"] in ("succeeded", "failed") else None
 
         while failures < MOST_FAILED_RUNS:
+            started = time.monotonic()
             client.post(f"{TASK}/run").raise_for_status()
             run = wait_for(finished, 2 * TIMEOUT_SECS)
             if run["status"] == "failed":
                 failures += 1
                 print(f"A run failed: {run['error']}")
-            elif not run["count"]:
+            # A run stops after some minutes, also if turns are left.
+            elif time.monotonic() - started < SHORT_RUN_SECS:
                 return
 
 
@@ -139,7 +142,7 @@ def run(file: Path, chats: int, model: str, url: str) -> Iterator[str]:
 
     idle = {chat["session_id"] for chat in sample} - set(wanted.values())
     turns, their_chats = {fact["turn"] for fact in facts}, {fact["chat"] for fact in facts}
-    rows = [
+    rows: list[list[object]] = [
         ["Marked turns that gave a fact", f"{len(turns & wanted.keys())} of {len(wanted)}"],
         ["Chats with nothing to keep that gave one", f"{len(their_chats & idle)} of {len(idle)}"],
         ["Facts from marked turns", f"{sum(f['turn'] in wanted for f in facts)} of {len(facts)}"],

@@ -10,6 +10,7 @@ from datetime import UTC, tzinfo
 from pathlib import Path
 from typing import Any
 
+from memories.distilling.llm import LLM
 from remem import values
 from remem.errors import Failure
 from remem.values import Parser, number, one_of, whole
@@ -54,18 +55,6 @@ def default_cache_dir() -> Path:
         # Postgres runs as another account then, which cannot enter root's home.
         return Path("/var/cache/remem")
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "remem"
-
-
-@dataclass(frozen=True, kw_only=True)
-class LLM:
-    """The chat model that distils conversations into facts."""
-
-    url: str = field(repr=False)  # it can hold a password
-    model: str
-    api_key: str | None = field(default=None, repr=False)
-    daily_tokens: int = 1_000_000
-    timeout_secs: float = 300.0
-    quiet_secs: int = 300
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

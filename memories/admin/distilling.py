@@ -74,7 +74,7 @@ def undo(request: HttpRequest, run_id: UUID) -> HttpResponse:
 def _model() -> dict[str, Any] | None:
     """What a page may show of `[llm]`. Its URL can hold a password."""
     llm = settings.REMEM_LLM
-    return llm and {"name": llm.model, "daily_tokens": llm.daily_tokens}
+    return {"name": llm.model, "daily_tokens": llm.daily_tokens} if llm else None
 
 
 class StateFilter(filters.Choice):
@@ -96,8 +96,8 @@ class FactList(Rows):
         super().get_results(request)
         facts = {fact.id: fact for fact in self.result_list}
         ties = distilled.TIES.filter(source__in=facts, relationship_type=Relationship.ANNOTATES)
-        for id, *turn in ties.values_list("source", "target__thread_id", "target__seq"):
-            facts[id].turn_url = markup.turn_url(facts[id].namespace, *turn)
+        for id, thread_id, seq in ties.values_list("source", "target__thread_id", "target__seq"):
+            facts[id].turn_url = markup.turn_url(facts[id].namespace, thread_id or "", seq)
 
 
 class FactAdmin(Section):

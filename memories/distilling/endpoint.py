@@ -6,11 +6,12 @@ No error quotes an answer or an exception, as either may repeat the key or a con
 import json
 import time
 from collections.abc import Callable
-from typing import Any, Protocol
+from typing import Any
 
 import httpx2
 
 from memories import hosts
+from memories.distilling.llm import LLM
 from memories.errors import Unavailable
 
 # Enough for a model that thinks before it answers.
@@ -33,15 +34,6 @@ ADVICE = {
 Messages = list[dict[str, str]]
 
 
-class Settings(Protocol):
-    """The `[llm]` table of the configuration."""
-
-    url: str
-    model: str
-    api_key: str | None
-    timeout_secs: float
-
-
 class BadAnswer(Exception):
     """A failure that the conversation may have caused, so another one is worth a try."""
 
@@ -51,7 +43,7 @@ def estimate(messages: Messages) -> int:
 
 
 class Endpoint:
-    def __init__(self, llm: Settings, schema: dict[str, Any], spend: Callable[[int], None]) -> None:
+    def __init__(self, llm: LLM, schema: dict[str, Any], spend: Callable[[int], None]) -> None:
         """Answers should follow `schema`. `spend` is told the tokens of each request."""
         self._llm, self._spend = llm, spend
         url = httpx2.URL(llm.url)

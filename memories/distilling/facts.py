@@ -156,8 +156,10 @@ def _add(change: Change, turn: Memory, new: Grounded, old: Memory | None, model:
     reading.checksums.append(distilled.checksum(new.fact))
     reading.save(update_fields=["checksums"])
 
+    if old is None:
+        return
     # Another fact of the same answer may have replaced it.
-    for other in change.take(replaceable(turn.namespace, change.now).filter(pk=old and old.id)):
+    for other in change.take(replaceable(turn.namespace, change.now).filter(pk=old.id)):
         # An earlier conversation can be read after a later one. The later word holds.
         if other.created_at > fact.created_at:
             transitions.supersede(change, fact, other)

@@ -12,6 +12,7 @@ from memories.access import Caller
 from memories.changes import distilled, transitions
 from memories.changes.change import Change, apply, batches
 from memories.distilling import endpoint, facts, grounding, prompt, run
+from memories.distilling.llm import LLM
 from memories.embedding.embeddings import Embeddings
 from memories.errors import Conflict
 from memories.models import Distillation, DistilRun, Event, Memory, MemoryQuerySet
@@ -28,13 +29,10 @@ class Estimate:
     threads: int
     turns: int
     tokens: int
+    # How many days' tokens that is.
+    days: int
     # The `seq` of the last turn that it counted.
     through: int
-
-    @property
-    def days(self) -> int:
-        """How many days' tokens that is."""
-        return ceil(self.tokens / settings.REMEM_LLM.daily_tokens)
 
 
 def earlier_turns(namespace: str | None, now: datetime) -> MemoryQuerySet:
@@ -45,7 +43,7 @@ def earlier_turns(namespace: str | None, now: datetime) -> MemoryQuerySet:
 
 def estimate(namespace: str | None, *, by: Caller, now: datetime) -> Estimate:
     """What reading the earlier turns of one namespace, or of all, would take."""
-    _require_model(by)
+    llm = _require_model(by)
     size = Func("content", function="octet_length", output_field=IntegerField())
     threads = (
         earlier_turns(namespace, now)
@@ -60,7 +58,7 @@ def estimate(namespace: str | None, *, by: Caller, now: datetime) -> Estimate:
         requests = ceil(max(their_turns / run.BATCH_TURNS, their_size / run.BATCH_BYTES))
         tokens += requests * overhead + their_size // endpoint.BYTES_A_TOKEN
         count, turns, through = count + 1, turns + their_turns, max(through, last)
-    return Estimate(count, turns, tokens, through)
+    return Estimate(count, turns, tokens, ceil(tokens / llm.daily_tokens), through)
 
 
 def request(namespace: str | None, through: int, *, by: Caller, now: datetime) -> int:
@@ -81,10 +79,11 @@ def withdraw(*, by: Caller) -> int:
     return Distillation.objects.filter(requested=True, waiting_since__isnull=False).delete()[0]
 
 
-def _require_model(by: Caller) -> None:
+def _require_model(by: Caller) -> LLM:
     by.require(Role.ADMIN)
     if not settings.REMEM_LLM:
         raise Conflict("No model is set. Name one under [llm] in the configuration.")
+    return settings.REMEM_LLM
 
 
 def made_by(record: DistilRun) -> MemoryQuerySet:

@@ -56,7 +56,7 @@ class Proposal(NamedTuple):
 
 
 # Each has known facts, messages, and the right answer.
-EXAMPLES = (
+EXAMPLES: Sequence[tuple[list[str], list[str], list[Proposal]]] = (
     (
         ["Lives in Ghent.", "To do: renew the passport."],
         [

@@ -15,6 +15,7 @@ from memories.access import Caller
 from memories.distilling import endpoint, facts, grounding, prompt
 from memories.distilling.endpoint import BadAnswer, Endpoint
 from memories.distilling.facts import Batch
+from memories.distilling.llm import LLM
 from memories.errors import Unavailable
 from memories.models import Distillation, DistilRun, Memory
 from memories.models.memory import live
@@ -40,7 +41,7 @@ def distil(*, by: Caller, now: datetime) -> int:
         return 0
     # While an endpoint is down, every run leaves such a row. The task's history has them too.
     DistilRun.objects.filter(tokens=0).delete()
-    run = Run(DistilRun(id=UUID(by.cause_id), at=now, model=llm.model), by)
+    run = Run(DistilRun(id=UUID(by.cause_id), at=now, model=llm.model), llm, by)
     try:
         with closing(run.endpoint):
             run.read(_quiet_threads(now, timedelta(seconds=llm.quiet_secs)))
@@ -106,8 +107,8 @@ def _source(turn: Memory) -> str:
 class Run:
     """Its `record` is saved once there is something to tell, so an idle run leaves no row."""
 
-    def __init__(self, record: DistilRun, by: Caller) -> None:
-        self.record, self.by, self.llm = record, by, settings.REMEM_LLM
+    def __init__(self, record: DistilRun, llm: LLM, by: Caller) -> None:
+        self.record, self.by, self.llm = record, by, llm
         self.endpoint = Endpoint(self.llm, prompt.SCHEMA, self._spend)
         self.deadline = time.monotonic() + RUN_SECS
 
