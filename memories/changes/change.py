@@ -116,9 +116,9 @@ class Change:
     @contextmanager
     def indexing_together(self) -> Iterator[None]:
         """Index all that is saved in this block at its end, in one batch and in order of `seq`."""
-        self._unindexed = saved = {}
+        self._unindexed = {}
         yield
-        self._unindexed = None
+        saved, self._unindexed = self._unindexed, None
         self._update_index(saved.values())
 
     def record(
