@@ -1,4 +1,4 @@
-"""The work that can't wait for a schedule: discovery, warming, the census, noticing dead runs.
+"""The work that can't wait for a schedule: discovery, warming, counting, noticing dead runs.
 
 Each has a thread of its own, as a warm or a backlog can take minutes.
 """
@@ -26,7 +26,7 @@ from tasks.faults import contained
 
 DISCOVERY_SECS, WARMING_SECS, LONGEST_REST_SECS = 1.0, 2.0, 4.0
 PURGE_SECS = 600
-CENSUS_SECS = 60.0
+DASHBOARD_STATS_SECS = 60.0
 
 
 class Inflow:
@@ -91,7 +91,7 @@ class Upkeep:
         """Until the process is told to exit."""
         loops: list[tuple[str, Callable[[], None], float]] = [
             ("discovery", partial(discover, Inflow()), DISCOVERY_SECS),
-            ("the census", lambda: dashboard_stats.take_if_due(timezone.now()), CENSUS_SECS),
+            ("counting", lambda: dashboard_stats.take_if_due(timezone.now()), DASHBOARD_STATS_SECS),
             ("purging old recalls", lambda: records.purge(timezone.now()), PURGE_SECS),
         ]
         for embedder in embedders.configured():

@@ -112,7 +112,9 @@ class EditMemoryForm(MemoryForm):
 
     def __init__(self, data: Mapping[str, Any] | None, memory: Memory, now: datetime) -> None:
         self.memory, self.restoring = memory, memory.is_archived(now)
-        super().__init__(data, initial={**_shown(memory, now), "seen": editing.marks(memory, now)})
+        super().__init__(
+            data, initial={**_shown(memory, now), "seen": editing.digests(memory, now)}
+        )
         for name, field in self.fields.items():
             field.show_hidden_initial = name != "seen"
             field.required |= isinstance(field, forms.FloatField)
@@ -149,13 +151,13 @@ class EditMemoryForm(MemoryForm):
 
     def changed_by_others(self, now: datetime) -> list[str]:
         """Since the form was drawn. Health is left out, as any use changes it."""
-        seen, marks = self.cleaned_data["seen"], editing.marks(self.memory, now)
+        seen, marks = self.cleaned_data["seen"], editing.digests(self.memory, now)
         names = [name for name in (*MemoryForm.base_fields, "tier") if name != "health"]
         return [name for name in names if seen.get(name, marks[name]) != marks[name]]
 
     def show_conflict(self, stale: editing.Stale, now: datetime) -> None:
         """Say what is there now. Having seen that, the operator can save over it."""
-        marks, current = editing.marks(stale.memory, now), _shown(stale.memory, now)
+        marks, current = editing.digests(stale.memory, now), _shown(stale.memory, now)
         self.restoring = stale.memory.is_archived(now)
         self.data = self.data.copy()  # type: ignore[attr-defined]
         seen = {**self.cleaned_data["seen"], **{name: marks[name] for name in stale.names}}

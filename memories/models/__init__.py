@@ -1,5 +1,5 @@
 from memories.models.access import ApiKey, Namespace
-from memories.models.census import Census
+from memories.models.backoffice import DashboardStats, Submission
 from memories.models.connection import Connection, Discovery, NearDuplicate
 from memories.models.distilling import Distillation, DistilRun
 from memories.models.event import Event
@@ -18,13 +18,12 @@ from memories.models.item import Item
 from memories.models.memory import Memory, MemoryQuerySet
 from memories.models.recall import Recall
 from memories.models.section import Section
-from memories.models.submission import Submission
 
 __all__ = [
     "ApiKey",
     "Binding",
-    "Census",
     "Connection",
+    "DashboardStats",
     "Discovery",
     "DistilRun",
     "Distillation",

@@ -8,7 +8,7 @@ from django.db.models import Case, Count, DateField, F, Q, Sum, Value, When, Win
 from django.db.models.functions import Cast, Ceil
 
 from memories.access import is_user_namespace
-from memories.models import Census, Event, Memory, MemoryQuerySet, Namespace
+from memories.models import DashboardStats, Event, Memory, MemoryQuerySet, Namespace
 from memories.reading import counts
 from memories.rules import forecast
 from memories.search import records
@@ -40,19 +40,19 @@ class Counts:
 
 def latest(now: datetime) -> tuple[Counts, datetime | None]:
     """With the time at which they were taken, unless that is now."""
-    for census in Census.objects.filter(taken_at__gt=now - 2 * EVERY):
-        return Counts(**census.counts), census.taken_at
+    for stats in DashboardStats.objects.filter(taken_at__gt=now - 2 * EVERY):
+        return Counts(**stats.counts), stats.taken_at
     return count(now), None
 
 
 def take_if_due(now: datetime) -> None:
-    if Census.objects.filter(taken_at__gt=now - EVERY).exists():
+    if DashboardStats.objects.filter(taken_at__gt=now - EVERY).exists():
         return
     if Namespace.objects.aggregate(all=Sum("entries", default=0))["all"] < LARGE:
-        Census.objects.all().delete()
+        DashboardStats.objects.all().delete()
     else:
         values = {"taken_at": now, "counts": asdict(count(now))}
-        Census.objects.update_or_create(id=1, defaults=values)
+        DashboardStats.objects.update_or_create(id=1, defaults=values)
 
 
 def at_risk(now: datetime) -> MemoryQuerySet:

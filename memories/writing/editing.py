@@ -37,13 +37,13 @@ class Stale(Conflict):
         self.memory, self.names = memory, names
 
 
-def marks(memory: Memory, now: datetime) -> dict[str, str]:
+def digests(memory: Memory, now: datetime) -> dict[str, str]:
     """Its state, and a digest of each value that an edit can set, by which to notice a change."""
     values = {name: getattr(memory, name) for name in (*EDITABLE, "tier")}
     # Decay isn't an edit, and the same ttl can be set anew.
     values |= {"importance": memory.salience, "ttl": str(memory.expires_at)}
-    digests = {n: sha256(_as_stored(v).encode()).hexdigest()[:16] for n, v in values.items()}
-    return {**digests, "state": State.ARCHIVED.value if memory.is_archived(now) else memory.state}
+    hashed = {n: sha256(_as_stored(v).encode()).hexdigest()[:16] for n, v in values.items()}
+    return {**hashed, "state": State.ARCHIVED.value if memory.is_archived(now) else memory.state}
 
 
 @retried
@@ -57,7 +57,7 @@ def update(
 ) -> Memory:
     """Apply checked `values`. That restores an archived memory, unless `archived` is true.
 
-    Given the `marks` that the caller has `seen`, it overwrites nothing that has changed since.
+    Given the `digests` that the caller has `seen`, it overwrites nothing that has changed since.
     """
     memory = lifecycle.to_change(memory_id, by)
     content, archived = values.get("content", memory.content), values.get("archived", False)
@@ -68,7 +68,7 @@ def update(
         embeddings.prepare([(content, memory.embedding_model)])
     with changing_one(memory, by=by, now=now, embeddings=embeddings) as (change, memory):
         if seen:
-            current = marks(memory, now)
+            current = digests(memory, now)
             if stale := [name for name in ("state", *values) if seen.get(name) != current[name]]:
                 raise Stale(memory, stale)
         if archived:

@@ -8,7 +8,7 @@ from django.db import transaction
 
 from memories.index import change_log
 from memories.search import cache, candidates, columns, search_space
-from memories.upkeep import fading
+from memories.upkeep import aging
 from tests.support.corpus import FACTS, engineering_notes
 from tests.support.mock_embedder import MockEmbedder
 
@@ -55,7 +55,7 @@ def test_whatever_changes_a_search_gives_what_a_new_worker_would(
         lambda id: api.call("DELETE", f"memories/{id}", hard=True),
         lambda id: api.call("POST", f"memories/{id}/restore"),
         lambda _: api.store(text(), ttl=3_600),
-        lambda _: (clock.advance(days=3), fading.apply_decay(clock.now)),
+        lambda _: (clock.advance(days=3), aging.apply_decay(clock.now)),
     ]
     for _ in range(30):
         ids.append(api.store(text(), memory_type="long_term", thread_id=chance.choice("ab"))["id"])

@@ -7,7 +7,7 @@ import pytest
 from django.db import OperationalError, connections, transaction
 
 from memories.models import Memory
-from memories.upkeep import sweeps
+from memories.upkeep import aging
 from memories.writing import merging
 from tests.support.server import wait_for
 from tests.support.tasks import (
@@ -65,15 +65,15 @@ def test_a_run_cut_short_charges_no_day_twice_nor_an_outage(api, clock, monkeypa
     api.store_all([f"Note {n}" for n in range(5)])
     run_task(api, FORGETTING)
     clock.advance(days=days)
-    monkeypatch.setattr(sweeps, "SPAN", 2)
-    update_span = sweeps._update_span
+    monkeypatch.setattr(aging, "SPAN", 2)
+    update_span = aging._update_span
 
     def one_batch_only(*arguments):
         update_span(*arguments)
         raise OperationalError
 
     with monkeypatch.context() as patch:
-        patch.setattr(sweeps, "_update_span", one_batch_only)
+        patch.setattr(aging, "_update_span", one_batch_only)
         assert attempt_task(api, FORGETTING)["status"] == "failed"
     assert run_task(api, FORGETTING)["count"] == 3
     assert set(Memory.objects.values_list("health", flat=True)) == {left}

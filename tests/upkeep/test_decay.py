@@ -80,7 +80,7 @@ def test_a_faded_memory_ranks_below_its_equal(api, clock):
 
 
 def test_decay_goes_on_past_one_batch(api, clock, monkeypatch):
-    monkeypatch.setattr("memories.upkeep.sweeps.SPAN", 3)
+    monkeypatch.setattr("memories.upkeep.aging.SPAN", 3)
     memories = api.store_all([f"Fact {n}" for n in range(10)], memory_type="long_term")
     clock.advance(days=4)
     assert run_task(api, DECAY)["count"] == 10

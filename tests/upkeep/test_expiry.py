@@ -93,7 +93,7 @@ def test_writes_still_reach_a_lapsed_memory(api, clock, method, path, body, stat
 
 
 def test_expiry_goes_on_past_one_batch_and_across_namespaces(api, clock, monkeypatch):
-    monkeypatch.setattr("memories.upkeep.sweeps.BATCH", 3)
+    monkeypatch.setattr("memories.upkeep.aging.BATCH", 3)
     api.store_all([{"content": f"Note {n}", "namespace": f"n{n % 3}"} for n in range(8)], ttl=5)
     clock.advance(seconds=5)
     assert run_task(api, EXPIRY)["count"] == 8

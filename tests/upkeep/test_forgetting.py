@@ -2,7 +2,7 @@ import pytest
 
 from memories.access import Caller
 from memories.models import Entry, Passage, PostingList
-from memories.upkeep import fading
+from memories.upkeep import aging
 from tasks import schedules
 from tests.support.tasks import pass_days, run_task, state_of
 
@@ -175,6 +175,6 @@ def test_over_a_year_what_is_searched_for_or_pinned_survives(api, clock):
         if day % 7 == 0:
             assert api.found("VPN gateway", limit=1) == [used["content"]]
         clock.advance(days=1)
-        fading.forget(after_outage=False, by=Caller.operator(FORGETTING), now=clock.now)
+        aging.forget(after_outage=False, by=Caller.operator(FORGETTING), now=clock.now)
     states = [state_of(memory) for memory in (used, pinned, untouched)]
     assert states == ["live", "live", "forgotten"]
