@@ -7,9 +7,16 @@ def main() -> int:
         from remem.coding import hook
 
         return hook.main(sys.argv[2:])
+    import gc
+
     from remem import cli
 
-    return cli.main()
+    # With Python's default of 700, collecting takes a tenth of the time that Django needs to load.
+    gc.set_threshold(20_000)
+    try:
+        return cli.main()
+    finally:
+        gc.freeze()  # spares the exit a walk through every object
 
 
 if __name__ == "__main__":

@@ -6,6 +6,8 @@ import sys
 from functools import partial
 from pathlib import Path
 
+from django.urls import get_resolver
+
 from remem.config import Config
 from remem.serve.supervisor import Child, forks
 
@@ -24,6 +26,8 @@ class WebHalf:
         self.metrics_folder: Path = config.data_dir / "metrics" / f"{config.host}-{config.port}"
         self.clean_up()
         self.metrics_folder.mkdir(mode=0o700, parents=True)
+        # Import the views before the fork, so that the workers share them.
+        get_resolver().url_patterns  # noqa: B018
 
     def children(self) -> list[Child]:
         return [
@@ -39,7 +43,6 @@ class WebHalf:
 
     def work(self, index: int) -> None:
         import uvicorn
-        from django.urls import get_resolver
 
         from memories.embedding import embedders
         from remem import asgi
@@ -63,8 +66,6 @@ class WebHalf:
             timeout_keep_alive=KEEP_ALIVE_SECS,
             timeout_graceful_shutdown=DRAIN_SECS,
         )
-        # Spare the first request the wait for the views and the model.
-        get_resolver().url_patterns  # noqa: B018
-        embedders.get().load()
+        embedders.get().load()  # or the first request would wait for it
         self.ready[index] = True
         uvicorn.Server(options).run(sockets=[self.listener])
