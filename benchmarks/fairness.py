@@ -10,6 +10,7 @@ import argparse
 import http.client
 import json
 import random
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -23,7 +24,7 @@ from tests.support.server import Server
 
 OPEN_REQUESTS = 32
 STORED = 600
-RECALLS = 40
+RECALLS = 25
 PAUSE_SECS = 0.05
 TEXT = (
     "the team moved our billing service to a new cluster after Maria reviewed every invoice and"
@@ -124,6 +125,7 @@ def run(server: Server, floods: list[str]) -> str:
             rate = len(answered) / (time.perf_counter() - started)
         figures = alone, median(times), quantiles(times, n=20)[-1], median(times) / alone, rate
         rows.append([name, *(f"{figure:.1f}" for figure in figures)])
+        print(*rows[-1], file=sys.stderr)  # as progress
     header = ["Flood", "Alone, ms", "Median, ms", "p95, ms", "Times", "Flood's requests a second"]
     return report.table(header, rows)
 
