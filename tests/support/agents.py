@@ -54,7 +54,7 @@ async def _client(server, key, transport, mode, options):
     headers = {"Authorization": f"Bearer {key}"}
     url = str(httpx2.URL(f"{server.url}/mcp", params=options))
     async with (
-        httpx2.AsyncClient(headers=headers, timeout=60, trust_env=False) as http,
+        httpx2.AsyncClient(headers=headers, timeout=60, trust_env=False, verify=False) as http,
         Client(streamable_http_client(url, http_client=http), mode=mode) as client,
     ):
         yield client

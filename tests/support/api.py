@@ -10,6 +10,7 @@ import pytest
 import time_machine
 from django.db import connection
 from django.test import Client, TestCase
+from django.test.client import ClientHandler
 from django.utils import timezone
 
 from memories.embedding import tokens
@@ -26,6 +27,7 @@ class Api:
     def __init__(self, key=ADMIN_KEY, binding=None):
         self.key = key
         self.binding = binding or {}
+        self.handler = ClientHandler(enforce_csrf_checks=False)  # loads the middleware once
 
     def scoped(self, namespace):
         return Api(self.key, {**self.binding, "X-Remem-Namespace": namespace})
@@ -39,8 +41,10 @@ class Api:
         data = raw if raw is not None else "" if body is None else json.dumps(body)
         # Within a test's transaction nothing commits, so run what would follow a commit.
         hooks = TestCase.captureOnCommitCallbacks(execute=True)
+        client = Client()
+        client.handler = self.handler
         with hooks if connection.in_atomic_block else nullcontext():
-            return Client().generic(
+            return client.generic(
                 method,
                 f"/api/v1/{path}",
                 data,

@@ -1,7 +1,6 @@
 """A real `remem serve`, on a free port and in a folder of its own."""
 
 import atexit
-import functools
 import os
 import shutil
 import signal
@@ -17,7 +16,7 @@ import httpx2
 import psutil
 import pytest
 
-from remem import config
+from remem import config, datadir
 from remem.postgres.embedded import Cluster, is_alive
 
 KEY = "test-admin-key-0123456789abcdef"
@@ -31,10 +30,11 @@ def free_port():
 
 def wait_for(condition, seconds=60):
     """The first true value of `condition()`."""
-    give_up = time.monotonic() + seconds
+    began = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < give_up, f"still false after {seconds} s"
-        time.sleep(0.05)
+        waited = time.monotonic() - began
+        assert waited < seconds, f"still false after {seconds} s"
+        time.sleep(min(0.02 + waited / 10, 0.2))  # asking takes CPU time from what we wait for
     return value
 
 
@@ -93,9 +93,9 @@ class Server:
     def client(self, key=None, **options):
         """An HTTP client for paths under /api/v1, with the admin key unless given another."""
         headers = {"Authorization": f"Bearer {key or self.key}"}
-        return httpx2.Client(
-            base_url=f"{self.url}/api/v1", headers=headers, timeout=60, trust_env=False, **options
-        )
+        # There is no TLS to verify, and loading the certificates takes longer than a request.
+        options = {"timeout": 60, "trust_env": False, "verify": False, **options}
+        return httpx2.Client(base_url=f"{self.url}/api/v1", headers=headers, **options)
 
     def launch(self):
         """Start without waiting."""
@@ -169,12 +169,26 @@ class Server:
         return done.stdout
 
 
-@functools.cache
+def shared_folder():
+    """A temporary folder that this process shares with those it starts, such as xdist's workers."""
+    if "TESTS_SHARED_FOLDER" not in os.environ:
+        os.environ["TESTS_SHARED_FOLDER"] = tempfile.mkdtemp(prefix="remem-test-")
+        atexit.register(shutil.rmtree, os.environ["TESTS_SHARED_FOLDER"])
+    return Path(os.environ["TESTS_SHARED_FOLDER"])
+
+
 def migrated_folder():
-    template = Server()
-    atexit.register(template.remove)
-    template.manage("migrate", "--skip-checks")
-    return template.data_dir
+    """A data folder to copy. Its Postgres skips fsync, which only a power cut would show."""
+    folder = shared_folder() / "migrated"
+    with datadir.locked(shared_folder() / "migrating.lock"):
+        if not folder.exists():
+            template = Server()
+            template.manage("migrate", "--skip-checks")
+            with (template.cluster.folder / "postgresql.auto.conf").open("a") as overrides:
+                overrides.write("fsync = off\n")
+            template.data_dir.rename(folder)
+            template.remove()
+    return folder
 
 
 @pytest.fixture(scope="session")

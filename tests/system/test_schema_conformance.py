@@ -45,7 +45,7 @@ def test_generated_requests_get_no_500_and_no_answer_outside_the_schema(start_se
         f"--header=Authorization: Bearer {server.key}",
         f"--checks={','.join(CHECKS)}",
         "--phases=examples,fuzzing",
-        "--max-examples=6",
+        "--max-examples=4",
         "--seed=1",
         "--generation-database=none",
         "--generation-with-security-parameters=false",

@@ -211,30 +211,30 @@ def test_a_history_too_long_for_one_request_comes_back_whole(api, transfer, monk
         assert transfer.records() == exported
 
 
-@pytest.mark.parametrize(
-    ("line", "change", "cause"),
-    [
-        (1, {"version": 2}, "The format's version is '2'"),
-        (2, {"importance": 1.5}, "importance:"),
-        (2, {"content": "a\x00b"}, "content: Text can't hold a NUL"),
-        (2, {"colour": "red"}, "colour: Unknown field"),
-        (2, {"namespace": "no spaces", "state": "archived"}, "namespace: Must have"),
-        (2, {"history": []}, "history:"),
-        (2, {"superseded_by": "3f1c8a52-6d0e-4b7a-9c35-e2a47b90d618"}, "superseded_by: The file"),
-        (2, {"type": "note"}, "type: Must be memory or connection"),
-        (3, {"flashbulb_until": "9999-12-31"}, "flashbulb_until: Must lie before"),
-        (3, {"state": "archived"}, "archive_reason: Must be set"),
-        (3, {"archived_at": "2026-01-01"}, "archived_at: Must be null"),
-        (3, {"memory_type": "long_term", "expires_at": "2030-01-01"}, "expires_at: Must be null"),
-        (12, {"target_namespace": "elsewhere"}, "target_id: No earlier line"),
-        (13, {"strength": "high"}, "strength: Must be a number"),
-    ],
-)
-def test_a_damaged_export_is_refused_with_its_line(api, transfer, filled, line, change, cause):
+DAMAGE = [
+    (1, {"version": 2}, "The format's version is '2'"),
+    (2, {"importance": 1.5}, "importance:"),
+    (2, {"content": "a\x00b"}, "content: Text can't hold a NUL"),
+    (2, {"colour": "red"}, "colour: Unknown field"),
+    (2, {"namespace": "no spaces", "state": "archived"}, "namespace: Must have"),
+    (2, {"history": []}, "history:"),
+    (2, {"superseded_by": "3f1c8a52-6d0e-4b7a-9c35-e2a47b90d618"}, "superseded_by: The file"),
+    (2, {"type": "note"}, "type: Must be memory or connection"),
+    (3, {"flashbulb_until": "9999-12-31"}, "flashbulb_until: Must lie before"),
+    (3, {"state": "archived"}, "archive_reason: Must be set"),
+    (3, {"archived_at": "2026-01-01"}, "archived_at: Must be null"),
+    (3, {"memory_type": "long_term", "expires_at": "2030-01-01"}, "expires_at: Must be null"),
+    (12, {"target_namespace": "elsewhere"}, "target_id: No earlier line"),
+    (13, {"strength": "high"}, "strength: Must be a number"),
+]
+
+
+def test_a_damaged_export_is_refused_with_its_line(api, transfer, filled):
     exported = transfer.records()
     empty_the_store(api)
-    exported[line - 1].update(change)
-    assert f"line {line}: {cause}" in transfer.refusal(exported)
+    for line, change, cause in DAMAGE:
+        damaged = [*exported[: line - 1], exported[line - 1] | change, *exported[line:]]
+        assert f"line {line}: {cause}" in transfer.refusal(damaged)
 
 
 @pytest.mark.parametrize("moment", ["0001-01-01T00:00:00Z", "8999-12-31T23:59:59.999999Z"])
