@@ -1,3 +1,4 @@
+import gc
 import shutil
 
 import psycopg
@@ -8,6 +9,29 @@ from remem import config, datadir
 from remem.postgres.embedded import Cluster
 
 pytest_plugins = ["tests.support.api", "tests.support.commands", "tests.support.server"]
+
+# A test that uses one of these starts other programs.
+SYSTEM_FIXTURES = {"server", "make_server", "browser", "llama"}
+
+
+def pytest_configure():
+    from tests.support.server import shared_folder
+
+    shared_folder()  # before xdist starts its workers
+    gc.set_threshold(20_000)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if item.path.parent.name == "system" or SYSTEM_FIXTURES.intersection(item.fixturenames):
+            item.add_marker("slow")
+    yield
+    if hasattr(config, "workerinput"):
+        # Workers take the files in this order. With the quick ones last, they finish together.
+        slow_files = {item.path for item in items if item.get_closest_marker("slow")}
+        items.sort(key=lambda item: item.path not in slow_files)
+    gc.freeze()  # or each full collection would walk through every imported library
 
 
 @pytest.fixture(scope="session")
