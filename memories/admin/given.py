@@ -25,8 +25,6 @@ class Given:
     id: UUID
     # None if it was given without being searched for, as a pinned memory is.
     score: float | None
-    # Whether only some of its sentences fitted.
-    was_cut: bool
     # None once it is erased.
     memory: Memory | None
     # None if that wording isn't kept.
@@ -89,7 +87,7 @@ def _given(
     now: datetime,
 ) -> Given:
     id, version = UUID(entry["id"]), datetime.fromisoformat(entry["version"])
-    recorded = id, entry["score"], "sentences" in entry
+    recorded = id, entry["score"]
     if (memory := memories.get(id)) is None:
         return Given(*recorded, None, None, False, [("Erased", "bad")])
     if not (memory.reworded_at and memory.reworded_at > version):

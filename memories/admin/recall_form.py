@@ -1,5 +1,6 @@
 """The form for trying a recall: who asks, and what."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -12,6 +13,7 @@ from memories.admin.forms import CommaList, Form, number, one_line, text
 from memories.admin.section import operator
 from memories.api.serializers.verbs import RecallRequest
 from memories.auth import keys
+from memories.context.request import DEFAULT_TOKENS
 from memories.errors import Invalid
 from memories.models import Namespace, Profile, Recall
 from memories.writing import users
@@ -29,7 +31,11 @@ class RecallForm(Form):
     )
 
     query = text("Question", "Leave it empty to see what a session starts with.")
-    key = forms.ChoiceField(label="As the key", help_text="With its grants.", required=False)
+    key = forms.ChoiceField(
+        label="As the key",
+        help_text="With no key, project or user, it reads everything.",
+        required=False,
+    )
     project = text("In the project", "Its connection's namespace.")
     user = text("For the user", "An end user's id.", strip=False)
     namespace = CommaList(
@@ -60,7 +66,7 @@ class RecallForm(Form):
         super().__init__(typed if is_sent else None, initial=None if is_sent else typed)
         self.request = request
         self.fields["key"].choices = [  # type: ignore[attr-defined]
-            ("", "None: every namespace"),
+            ("", "Any"),
             *key_names.choices(request, typed.get("key", "")),
             (key_names.CONFIGURED, key_names.CONFIGURED_NAME),
         ]
@@ -83,7 +89,9 @@ class RecallForm(Form):
         typed = self.cleaned_data
         if typed["profile"] and not Profile.objects.filter(name=typed["profile"]).exists():
             raise Invalid.field("profile", "There is no such profile.")
-        by = _caller_of(typed["key"]) if typed["key"] else operator(self.request)
+        # A project's own key has the same actor as the configuration's.
+        key_id = typed["key"] or (key_names.CONFIGURED if typed["project"] else "")
+        by = _caller_of(key_id) if key_id else operator(self.request)
         if user_id := typed["user"]:
             by = (by if typed["key"] else replace(by, actor=_only_app_of(user_id))).for_user(
                 user_id
@@ -121,6 +129,9 @@ def like(record: Recall) -> dict[str, str]:
         "query": one_line(question.content)[:LONGEST_QUESTION] if question else "",
         "thread_id": record.thread_id or "",
     }
+    if record.tokens and record.tokens > DEFAULT_TOKENS:
+        # The budget isn't recorded, and was at least this.
+        typed["max_tokens"] = str(math.ceil(record.tokens / DEFAULT_TOKENS) * DEFAULT_TOKENS)
     read = [record.namespace, *record.other_namespaces]
     user_id = users.ids_of([record.namespace]).get(record.namespace)
     named = ", ".join(name for name in read if not (user_id and is_user_namespace(name)))

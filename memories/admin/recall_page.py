@@ -25,6 +25,7 @@ def show(request: HttpRequest, record_id: int) -> HttpResponse:
         and each.text_then
         and replies.repeats(said, replies.statements_in([each.text_then]))
     }
+    record.given.sort(key=lambda each: each.id not in repeated)
     what = "The context block" if record.kind == record.Kind.CONTEXT else "The recall"
     return page(
         request,

@@ -94,7 +94,7 @@ class Story:
                 # The actor is named after the namespace, so that each demo has users of its own.
                 by = Caller(self.namespace, Role.WRITE, (self.namespace,))
                 then["by"] = by.for_user(chat["user"]) if "user" in chat else by
-                filters = Filters(namespace=[self.namespace])
+                filters = Filters(namespace=[] if chat.get("own_only") else [self.namespace])
                 # Of the memories, only those that had been stored by then.
                 asked = Request(
                     question, 300, filters=filters, thread_id=chat["thread"], as_of=then["now"]

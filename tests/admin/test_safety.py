@@ -230,6 +230,7 @@ def test_more_rows_cost_no_more_queries(api, staff, memory, pages):
     for name in ("second", "third"):
         api.connect(memory["id"], fill(api, name)["id"])
         api.feedback(memory["id"], "wrong", query=name)
+    staff.get(MEMORIES, q="dose")  # the first search of a namespace loads it
     assert counts() == few
 
 

@@ -15,12 +15,11 @@ def test_the_parts_that_are_shown_add_up_to_the_apis_score(clock, api, staff):
     _, blamed, praised = api.store_all(texts, importance=0.2, created_at="2025-01-01")
     api.feedback(blamed["id"], "wrong", query=ASK)
     api.feedback(praised["id"], "useful", query=ASK)
-    cards = staff.get(RECALL, query=ASK).html.split('class="card result')[1:]
+    cards = staff.get(RECALL, query=ASK, key="configured").html.split('class="card result')[1:]
     for card, result in zip(cards, api.recall(ASK)["results"], strict=True):
         score, *parts = (float(n.replace("−", "-")) for n in re.findall("<b>(.*?)</b>", card))
         signals = map(float, re.findall(r"<span>(\+.*?)</span>", card))
-        assert sum(parts) == pytest.approx(score)
-        assert score == pytest.approx(result["score"], abs=0.0051)
+        assert sum(parts) == pytest.approx(score) == round(result["score"], 2)
         assert sum(signals) == pytest.approx(parts[0])
     assert "Close in meaning" in cards[1] and "Feedback on this question" in cards[0]
     assert not [card for card in cards if "Its conversation" in card]
