@@ -102,7 +102,11 @@ def test_a_start_fills_what_the_client_takes_or_the_budget_that_was_set(desk, re
     desk.setup("claude-code", "--start-tokens", "300", "--prompt-tokens", "200")
     desk.setup("codex")
     assert 0 < len(context(desk, "SessionStart")) < 1_200
-    assert 0 < len(context(desk, "UserPromptSubmit", prompt="Which port has the café?")) < 800
+    steps = " ".join(f"Step {n} of the rollback restores table {n * 31}." for n in range(60))
+    remote.post("memories/remember", {"content": steps})
+    assert (
+        0 < len(context(desk, "UserPromptSubmit", prompt="What does the rollback restore?")) < 800
+    )
 
 
 def test_claude_codes_hook_does_nothing_when_cursor_runs_it(desk, remote):
