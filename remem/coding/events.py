@@ -72,6 +72,7 @@ def answer(name: str, client: str, context: str) -> dict:
     if name == "sessionStart":
         return {"additional_context": context}
     if client == "gemini":
+        context = context.replace("&lt;", "<")  # as the block writes the start of a tag
         inside = context.replace("<memories>", "").replace("</memories>", "")
         note = f"\n{BRACKETS_NOTE}" if "<" in inside or ">" in inside else ""
         context = context.translate(BRACKETS) + note

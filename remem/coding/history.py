@@ -46,7 +46,7 @@ def main(home: Path, lock: int, folder: Path, start_server: bool) -> None:
             import_commits(project, folder, remote)
         import_transcripts(project, remote)
         for file in home.glob(f"{SESSIONS}/*"):
-            if file.stat().st_mtime < time.time() - SESSION_SECS:
+            if file.lstat().st_mtime < time.time() - SESSION_SECS:
                 file.unlink()
 
 

@@ -109,6 +109,12 @@ def answer_to(event: dict, home: str, *, client: str = "", capture: bool = False
     session = Session(event, home)
     if capture:
         _capture(event, name, session, home)
+    if (
+        project.get("elsewhere")
+        and name not in REPLIES
+        and _is_answered_by_twin(event, home, capture)
+    ):
+        return events.answer(name, client, "")
     server = (project["url"], project["key"]) if project["url"] else _local_server(project)
     if not server or (name in STARTS and (project.get("history") or project.get("transcripts"))):
         handoff.to_history(home, event.get("cwd") or project["folder"], start_server=not server)
@@ -137,6 +143,20 @@ def _capture(event: dict, name: str, session: Session, home: str) -> None:
         scheduled = session.notes.get("scheduled", ())
         if events.checksum(event.get("prompt") or "") not in scheduled:
             handoff.to_capture(home, event)
+
+
+def _is_answered_by_twin(event: dict, home: str, capture: bool) -> bool:
+    """In a worktree, Claude Code also runs the main checkout's hook, if its flags differ.
+
+    The first of the two to leave its mark gives the context.
+    """
+    os.makedirs(os.path.join(home, SESSIONS), mode=0o700, exist_ok=True)
+    mark = os.path.join(home, SESSIONS, f"event-{zlib.crc32(json.dumps(event).encode()):08x}")
+    try:
+        os.symlink(str(capture), mark)  # which is made with its content, in one step
+    except FileExistsError:
+        return os.readlink(mark) != str(capture)
+    return False
 
 
 def _note_what_is_owed(event: dict, name: str, client: str, session: Session) -> None:

@@ -85,9 +85,9 @@ def test_gemini_starts_over_when_its_transcript_shows_a_compaction(desk, remote)
 
 def test_gemini_gets_nothing_that_it_would_escape(desk, remote):
     assert "less-than" not in context(desk, "SessionStart", client="gemini")
-    remote.post("memories/remember", {"content": "Handlers return Result<Cart> if n > 0."})
+    remote.post("memories/remember", {"content": "Handlers return Result<Cart> in a <b> if n > 0."})
     text = context(desk, "SessionStart", client="gemini")
-    assert "Result‹Cart› if n › 0" in text and "less-than" in text
+    assert "Result‹Cart› in a ‹b› if n › 0" in text and "less-than" in text
     assert not {"<", ">"} & set(text)
 
 
@@ -107,6 +107,14 @@ def test_a_start_fills_what_the_client_takes_or_the_budget_that_was_set(desk, re
     assert (
         0 < len(context(desk, "UserPromptSubmit", prompt="What does the rollback restore?")) < 800
     )
+
+
+def test_of_a_worktrees_hook_and_the_main_checkouts_only_one_gives_the_context(desk, remote):
+    desk.commit("wip")
+    desk.git("worktree", "add", worktree := desk.home / "feature")
+    desk.setup("claude-code", "--capture", "--no-history", folder=worktree)
+    given = [desk.hook("SessionStart", folder=each).stdout for each in (desk.project, worktree)]
+    assert "".join(given).count(FACT) == 1
 
 
 def test_claude_codes_hook_does_nothing_when_cursor_runs_it(desk, remote):
