@@ -10,8 +10,9 @@ from remem.postgres.embedded import Cluster
 
 pytest_plugins = ["tests.support.api", "tests.support.commands", "tests.support.server"]
 
-# A test that uses one of these starts other programs.
-SYSTEM_FIXTURES = {"server", "make_server", "browser", "llama"}
+# A test with one of these fixtures starts other programs, commits for real, or fills a large store.
+SLOW_FIXTURES = {"server", "make_server", "browser", "llama", "transactional_db", "every_read_path"}
+SLOW_FILES = ("system/*", "test_*_model.py", "test_real_endpoint.py", "test_plans.py")
 
 
 def pytest_configure():
@@ -24,13 +25,13 @@ def pytest_configure():
 @pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(config, items):
     for item in items:
-        if item.path.parent.name == "system" or SYSTEM_FIXTURES.intersection(item.fixturenames):
+        if any(map(item.path.match, SLOW_FILES)) or SLOW_FIXTURES.intersection(item.fixturenames):
             item.add_marker("slow")
     yield
     if hasattr(config, "workerinput"):
         # Workers take the files in this order. With the quick ones last, they finish together.
         slow_files = {item.path for item in items if item.get_closest_marker("slow")}
-        items.sort(key=lambda item: item.path not in slow_files)
+        items.sort(key=lambda item: (not item.path.match("system/*"), item.path not in slow_files))
     gc.freeze()  # or each full collection would walk through every imported library
 
 
