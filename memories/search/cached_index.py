@@ -24,7 +24,7 @@ class CachedIndex:
         self.parts, self.space = parts, space
         keys, passing = term_keys(terms), space.passing()
         self.matches = [part.matches(keys) for part in parts]
-        self.holders = sum(
+        self.holders: Integers = sum(
             (np.bincount(each.terms, minlength=len(keys)) for each in self.matches),
             np.zeros(len(keys), np.int64),
         )

@@ -227,7 +227,8 @@ def unpacked(*row: bytes | None) -> Columns:
 
 def joined(parts: Sequence[Columns]) -> Columns:
     """The kept rows of all these, as one."""
-    records, terms, vectors, owners, details = [], [], [], [], {}
+    records, terms, vectors, owners = [], [], [], []
+    details: dict[int, Detail] = {}
     for part in parts:
         records.append({name: values[part.kept] for name, values in part.records.items()})
         kept = part.kept.take(part.term_rows)
@@ -241,9 +242,12 @@ def joined(parts: Sequence[Columns]) -> Columns:
         details |= {seq: each for seq, each in part.details.copy().items() if seq not in stale}
     passage_seqs = np.concatenate(owners or [np.zeros(0, np.int64)])
     in_order = passage_seqs.argsort(kind="stable")
+    keys, seqs, frequencies = (np.concatenate(each) for each in zip(*terms, strict=True))
     columns = _in_order(
         {name: np.concatenate([each[name] for each in records]) for name in records[0]},
-        *(np.concatenate(each) for each in zip(*terms, strict=True)),
+        term_keys=keys,
+        term_seqs=seqs,
+        term_frequencies=frequencies,
         vectors=np.concatenate(vectors or [parts[0].vectors[:0]])[in_order],
         passage_seqs=passage_seqs[in_order],
     )

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from django.db import DEFAULT_DB_ALIAS
@@ -67,8 +67,10 @@ def details(
     elsewhere = []
     if space.bound_to is not None and len(space.names) > 1:
         elsewhere = np.flatnonzero(candidates.pool.namespace.take(rows) != space.bound_to).tolist()
+    # A `Detail` has every field that decay reads.
+    importances = [decay.importance_at(cast(Memory, each), now) if each else 0 for each in found]
     return Details(
-        importance=np.array([decay.importance_at(each, now) if each else 0 for each in found]),
+        importance=np.array(importances),
         tokens=[each.tokens if each else b"" for each in found],
         vectors=candidates.vectors(rows),
         posteriors={places[seq]: (alpha, beta) for seq, alpha, beta, _ in feedback},

@@ -71,7 +71,7 @@ def note_recall(
     `taught` is a profile's name and its lesson. The first memory counts as the top result.
     """
     profile, lesson = taught or (None, Lesson())
-    params = {
+    params: dict[str, Any] = {
         "record": jsontext.dumps({name: vars(record)[name] for name in RECORD_COLUMNS}).decode(),
         "actor": record.actor,
         "served": sorted({memory.namespace for memory in given}),
