@@ -2,7 +2,7 @@
 
     python -m benchmarks.buried LOCOMO
 
-It prints the number of questions and the two figures. Scoring a million takes seconds for each.
+It prints the number of questions and the two figures. Scoring a million takes 3 GB of memory.
 """
 
 import sys
@@ -10,6 +10,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from statistics import fmean
 from unittest import mock
+
+from django.conf import settings
 
 from benchmarks import locomo
 from benchmarks.filler import ASKED
@@ -36,5 +38,6 @@ if __name__ == "__main__":
     bootstrap.open_store()
     real = locomo.as_stores(locomo.closest_to_600(locomo.load(Path(sys.argv[1]))))[0]
     served = recall_at_ten(real)
+    settings.REMEM_CACHE_MB = 100_000
     with mock.patch("memories.search.search_space.SMALL", 2**31 - 1):
         print(len(real.questions), f"{served:.3f}", f"{recall_at_ten(real):.3f}")

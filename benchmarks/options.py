@@ -62,7 +62,7 @@ def opinions(query: str, texts: tuple[str, ...]) -> Any:
 
 
 def results_of(case: fit.Case, weight: float) -> list[ranking.Ranked]:
-    """As `reading.engine` puts them in order, with the reranker at this weight, if any."""
+    """As `search.engine` puts them in order, with the reranker at this weight, if any."""
     judged, contents = case.judged(), case.corpus.contents
     rank = partial(ranking.rank, limit=reranker.DEPTH if weight else 10)
     results = rank(judged)

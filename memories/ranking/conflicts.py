@@ -21,6 +21,8 @@ from memories.text import claims, traits
 
 # The best few results are looked at as old values, and this many as new ones.
 OLD, NEW = 3, 10
+# Only this many of the best are compared at all.
+IN_VIEW = 30
 # Any two results this close have their wording compared, the closest pairs first.
 ALIKE, MOST_COMPARED = 0.6, 6
 # Two turns that announce no change are read only if they are this close, or this short together.
@@ -75,7 +77,7 @@ class Conflicts:
     def __init__(self, judged: Judged, results: Sequence[Ranked], texts: Sequence[str]) -> None:
         chosen, pool = judged.chosen, judged.chosen.pool
         self.judged, self.query, self.texts = judged, chosen.query, texts
-        self.places = np.array([result.place for result in results])
+        self.places = np.array([result.place for result in results[:IN_VIEW]])
         self.rows = rows = chosen.rows.take(self.places)
         self.alike = judged.cosines.take(self.places, axis=0).take(self.places, axis=1)
         of_pool = pool.seq, pool.namespace, pool.author, pool.traits, pool.cosine

@@ -1,11 +1,9 @@
 """Candidates from columns that are in memory. It is pure, but for asking what passes a filter."""
 
 from collections.abc import Collection, Sequence
-from typing import Any
 
 import numpy as np
 from django.utils.functional import cached_property
-from numpy.typing import NDArray
 
 from memories.index.entries import term_keys
 from memories.ranking import bm25
@@ -16,9 +14,13 @@ from memories.search.columns import Columns
 from memories.search.search_space import SearchSpace
 from memories.text.dates import Period
 
+# Among many vectors, their signs choose those whose cosines are worked out: this share of them,
+# and at least this many for each one that is wanted.
+COMPARED_SHARE, COMPARED_FOR_EACH = 0.01, 8
+
 
 class CachedIndex:
-    """A `candidates.Index`. Its own arrays run through the rows of all parts."""
+    """A `candidates.Index`. Each of its lists has one array for each part."""
 
     def __init__(self, parts: list[Columns], space: SearchSpace, terms: Sequence[str]) -> None:
         self.parts, self.space = parts, space
@@ -29,14 +31,17 @@ class CachedIndex:
             np.zeros(len(keys), np.int64),
         )
         self.passes = [space.passes(part, passing) for part in parts]
+        self.passing = int(sum(map(np.count_nonzero, self.passes)))
 
     def all_if_few(self) -> list[Selection] | None:
-        if sum(map(np.count_nonzero, self.passes)) > search_space.SMALL:
+        if self.passing > search_space.SMALL:
             return None
         return list(map(Selection, self.parts, map(np.flatnonzero, self.passes), self.matches))
 
     def by_words(self, count: int) -> list[int]:
-        return list(self._best(self._keyword_scores, self._all_passes, count))
+        pairs = zip(self.passes, self._keyword_scores, strict=True)
+        rows = [np.flatnonzero(passes & (scores > 0)) for passes, scores in pairs]
+        return self._best_by_words(rows, count)
 
     def by_meaning(self, vector: Vectors, count: int) -> dict[int, float]:
         return self._closest(vector, self.passes, count)
@@ -48,8 +53,7 @@ class CachedIndex:
             passes & _within(part.records["created_at"], periods)
             for part, passes in zip(self.parts, self.passes, strict=True)
         ]
-        scores = np.nan_to_num(self._keyword_scores)
-        by_words = list(self._best(scores, np.concatenate(within), count))
+        by_words = self._best_by_words([np.flatnonzero(each) for each in within], count)
         if vector is None or len(by_words) < count:
             return [by_words]
         return [by_words, list(self._closest(vector, within, count))]
@@ -61,7 +65,13 @@ class CachedIndex:
         places = np.concatenate([part.places.take(part.rows_of(seqs)) for part in self.parts])
         wanted = (places[:, None] + [-2, -1, 1, 2]).ravel()
         neighbours = np.concatenate([part.seqs.take(part.rows_at(wanted)) for part in self.parts])
-        sample = self._best(-1.0 * self._column("lot"), self._all_passes, count)
+        # The lowest lots, of which about twice as many lie below this one.
+        highest = min(2**32 * 2 * count // self.passing, 2**32 - 1) - 2**31
+        lots = [part.records["lot"] for part in self.parts]
+        rows = [
+            np.flatnonzero(p & (lot <= highest)) for p, lot in zip(self.passes, lots, strict=True)
+        ]
+        sample = self._best(rows, [-1.0 * lot for lot in map(np.take, lots, rows)], count)
         return neighbours.tolist(), list(sample)
 
     def select(self, seqs: Collection[int]) -> list[Selection]:
@@ -71,48 +81,36 @@ class CachedIndex:
         return list(map(Selection, self.parts, rows, self.matches))
 
     @cached_property
-    def _all_passes(self) -> Mask:
-        return np.concatenate(self.passes)
-
-    @cached_property
-    def _seqs(self) -> Integers:
-        return self._column("seq")
-
-    @cached_property
-    def _keyword_scores(self) -> Floats:
-        """BM25, and NaN for a row that holds no term."""
+    def _keyword_scores(self) -> list[Floats]:
         rarity, scores = bm25.rarity(self.holders, self.space.entries), []
         for part, (terms, rows, frequencies) in zip(self.parts, self.matches, strict=True):
             lengths = part.records["length"].take(rows)
             worth = bm25.saturation(frequencies, lengths, self.space.mean_length)
             scores.append(np.bincount(rows, rarity.take(terms) * worth, minlength=len(part)))
-        joined = np.concatenate(scores)
-        return np.where(joined > 0, joined, np.nan)
+        return list(scores)
+
+    def _best_by_words(self, rows: list[Integers], count: int) -> list[int]:
+        return list(self._best(rows, list(map(np.take, self._keyword_scores, rows)), count))
 
     def _closest(self, vector: Vectors, among: list[Mask], count: int) -> dict[int, float]:
-        pairs = [
-            (part, part.likely_closest(vector, passes, count))
-            for part, passes in zip(self.parts, among, strict=True)
+        sizes = [np.count_nonzero(each) for each in among]
+        share = max(COMPARED_SHARE, COMPARED_FOR_EACH * count / max(sum(sizes), 1))
+        rows = [
+            # The closest may all lie in one part.
+            part.likely_closest(vector, passes, max(int(share * size), 2 * count))
+            for part, passes, size in zip(self.parts, among, sizes, strict=True)
         ]
-        seqs = np.concatenate([part.seqs.take(rows) for part, rows in pairs])
-        cosines = np.concatenate([part.cosines(vector, rows)[0] for part, rows in pairs])
-        return _best(seqs, cosines, count)
+        cosines = [part.cosines(vector, own)[0] for part, own in zip(self.parts, rows, strict=True)]
+        return self._best(rows, cosines, count)
 
-    def _best(self, scores: Floats, among: Mask, count: int) -> dict[int, float]:
-        return _best(self._seqs, np.where(among, scores, np.nan), count)
-
-    def _column(self, name: str) -> NDArray[Any]:
-        return np.concatenate([part.records[name] for part in self.parts])
-
-
-def _best(seqs: Integers, scores: Floats, count: int) -> dict[int, float]:
-    """The highest scores by `seq`, with the newer of equals first. NaN is no score."""
-    rows = np.flatnonzero(scores == scores)
-    if len(rows) > count:
-        least = np.partition(scores.take(rows), -count)[-count]
-        rows = np.flatnonzero(scores >= least)
-    rows = rows[np.lexsort((seqs[rows], scores[rows]))[::-1][:count]]
-    return dict(zip(seqs[rows].tolist(), scores[rows].tolist(), strict=True))
+    def _best(self, rows: list[Integers], values: list[Floats], count: int) -> dict[int, float]:
+        """The highest values of these rows by `seq`, the newer of equals first. NaN is none."""
+        seqs = np.concatenate([p.seqs.take(own) for p, own in zip(self.parts, rows, strict=True)])
+        scores = np.concatenate(values)
+        least = -np.partition(-scores, count)[count] if len(scores) > count else np.nan
+        best = np.flatnonzero(scores >= (-np.inf if np.isnan(least) else least))
+        best = best[np.lexsort((seqs[best], scores[best]))[::-1][:count]]
+        return dict(zip(seqs[best].tolist(), scores[best].tolist(), strict=True))
 
 
 def _within(moments: Floats, periods: Sequence[Period]) -> Mask:

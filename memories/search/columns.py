@@ -21,9 +21,8 @@ IN_NAMESPACES = "namespace = ANY (%(ids)s::int[])"
 OVERHEAD_BYTES, DETAIL_BYTES = 5_000, 500
 # For `places` and its order, and `signs`.
 MORE_BYTES_A_ROW = 64
-# From this many passages on, their signs choose those whose cosines are worked out: this share of
-# them, and at least this many for each one that is wanted.
-MANY_PASSAGES, COMPARED_SHARE, COMPARED_FOR_EACH = 4_000, 0.025, 8
+# From this many passages on, it keeps their signs.
+MANY_PASSAGES = 4_000
 FAR = np.uint16(2**16 - 1)
 
 
@@ -157,18 +156,25 @@ class Columns:
         indexes[owners[is_best]] = passages[is_best]
         return best, first, indexes
 
-    def likely_closest(self, vector: Vectors, among: Mask, count: int) -> Integers:
-        """Rows of `among` that hold nearly all of the `count` closest. It reads 1/32 as much."""
-        most = max(int(COMPARED_SHARE * len(self.vectors)), COMPARED_FOR_EACH * count)
+    def likely_closest(self, vector: Vectors, among: Mask, most: int) -> Integers:
+        """About `most` rows of `among` that are close by their signs, which take 1/32 the bytes."""
         if self.signs is None or np.count_nonzero(among) <= most:
             return np.flatnonzero(among)
         # The sign of a small number says little, so only about the larger half count.
         sizes = np.abs(vector)
-        own, counted = _bits(np.array([vector > 0, sizes >= 0.75 * sizes.mean()]))[:, :, None]
-        differing = np.bitwise_count((self.signs ^ own) & counted).sum(axis=0, dtype=np.uint16)
-        differing = np.minimum.reduceat(np.append(differing, FAR), self.starts[:-1])
+        own, counted = _bits(np.array([vector > 0, sizes >= 0.75 * sizes.mean()]))
+        differing = np.zeros(len(self.vectors), np.uint16)
+        for signs, own_bits, counted_bits in zip(self.signs, own, counted, strict=True):
+            differing += np.bitwise_count((signs ^ own_bits) & counted_bits)
+        if not self._has_one_passage_each:
+            differing = np.minimum.reduceat(np.append(differing, FAR), self.starts[:-1])
         differing[~among] = FAR
-        return np.flatnonzero(among & (differing <= np.partition(differing, most)[most]))
+        below = np.bincount(np.minimum(differing, len(vector))).cumsum()
+        return np.flatnonzero(differing <= below.searchsorted(most))
+
+    @cached_property
+    def _has_one_passage_each(self) -> bool:
+        return bool((np.diff(self.starts) == 1).all())
 
     def without(self, seqs: Collection[int]) -> "Columns":
         if not len(rows := self.rows_of(seqs)):
@@ -279,7 +285,8 @@ def _in_order(
 
 
 def _bits(rows: Mask) -> NDArray[np.uint64]:
-    return np.packbits(np.pad(rows, [(0, 0), (0, -rows.shape[1] % 64)]), axis=1).view(np.uint64)
+    padding = np.zeros((len(rows), -rows.shape[1] % 64), np.bool_)
+    return np.packbits(np.concatenate([rows, padding], axis=1), axis=1).view(np.uint64)
 
 
 def _ranges(starts: Integers, counts: Integers) -> Integers:

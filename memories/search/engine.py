@@ -78,6 +78,7 @@ class Found:
     hits: list[Hit]
     # The name of the profile that ranked them.
     profile: str
+    query: ranking.Query
     degraded: bool = False
     truncated: bool = False
 
@@ -95,7 +96,9 @@ def run(search: Search, *, by: Caller, now: datetime) -> Found:
     cached = _cached_index(space, query.terms)
     asked = embedding.result()
 
-    found = Found([], space.profile, asked is None and search.search_type == SearchType.HYBRID)
+    found = Found(
+        [], space.profile, query, asked is None and search.search_type == SearchType.HYBRID
+    )
     if not space.namespaces:
         return found
     # While a new model fills in, keywords find the memories that it hasn't reached.
@@ -175,12 +178,13 @@ def _hybrid(
         )
 
     results, memories = _with_memories(rank(judged), pool, search)
-    texts = [words_of(memories[result.row].content) for result in results]
+    read = max(conflicts.IN_VIEW, reranker.DEPTH)
+    texts = [words_of(memories[result.row].content) for result in results[:read]]
     reranker_failed = False
     if search.rerank and results:
-        read = texts[: reranker.DEPTH]
-        if (opinions := reranker.opinions(query.question, read)) is not None:
-            results = reranking.rescored(judged, results, read, opinions, rank)
+        best = texts[: reranker.DEPTH]
+        if (opinions := reranker.opinions(query.question, best)) is not None:
+            results = reranking.rescored(judged, results, best, opinions, rank)
         else:
             reranker_failed, most = True, max(search.limit, conflicts.NEW)
             results, texts = results[:most], texts[:most]
