@@ -3,8 +3,8 @@
     python -m benchmarks.fit path/to/locomo10.json path/to/BEAM/chats/100K [--write]
 
 The model is a softmax over each question's memories, linear in their signals. The held-out
-stores of facts/ take no part. It needs no server. A few of the weights in weights.json were adjusted
-by hand after the last fit, and the context block's thresholds depend on them.
+stores of facts/ take no part. It needs no server. A few of the weights in weights.json were
+adjusted by hand after the last fit, and the context block's thresholds depend on them.
 """
 
 import argparse

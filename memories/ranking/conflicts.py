@@ -147,6 +147,8 @@ class Conflicts:
             return True
         if later.talk > 0.5 and not self._is_short(old, new):
             return False  # a long turn says many things, and is less like any one of them
+        if later.announces_change and later.coverage >= earlier.coverage > 0:
+            return False
         is_plainer = earlier.coverage > WHOLE > later.coverage
         return self.alike[old, new] < ON_ONE_THING or (is_plainer and not later.announces_change)
 

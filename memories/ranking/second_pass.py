@@ -73,8 +73,8 @@ def judge(chosen: Shortlist, details: Details, asked: Embedding | None) -> Judge
     cosines = vectors @ vectors.T
     np.fill_diagonal(cosines, 0)
     signals = chosen.signals
-    if asked and vectors.any():
-        # Unlike `meaning`, by the query's vector as the model gave it.
+    if asked and vectors.any() and not chosen.query.periods:
+        # Unlike `meaning`, by the query's vector as the model gave it, which a date would mislead.
         plain = np.maximum(vectors @ asked.vectors[0], ALL_TERMS * (chosen.coverage > WHOLE))
         signals = signals | {"plain_meaning_of_a_note": (plain - plain.max()) * (1 - chosen.talk)}
     if closely := bool(asked and asked.words and any(details.tokens)):
