@@ -47,7 +47,7 @@ def load() -> dict[str, Person]:
 
 def store(post: Post, person: Person) -> dict[str, str]:
     """Returns the label of each memory, by its id."""
-    labels = {}
+    labels: dict[str, str] = {}
     for thread, lines in person.threads.items():
         said = [{"role": role, "content": text} for role, _, text in lines]
         stored = post(f"threads/{thread}/messages", {"messages": said})["messages"]
@@ -69,7 +69,7 @@ def other_chats(file: Path) -> Person:
 
 
 def measure(server: Server, others: Person) -> dict[str, float]:
-    figures = defaultdict(list)
+    figures: dict[str, list[float]] = defaultdict(list)
     for name, person in load().items():
         with server.client() as client:
             client.headers["X-Remem-User"] = f"{name}-{len(others.threads)}"

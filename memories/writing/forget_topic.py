@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 from django.db.models import BinaryField, Count, Exists, Func, OuterRef, Q, Sum
@@ -122,7 +123,7 @@ def _present_wordings(memories: MemoryQuerySet) -> Iterator[Wording]:
 def _earlier_wordings(memories: MemoryQuerySet) -> Iterator[Wording]:
     """An edit keeps the old values in the memory's history."""
     edits = Event.objects.filter(memory_id__in=memories.values("pk"), old__isnull=False)
-    olds = list(edits.order_by("id").values_list("memory_id", "old"))
+    olds: list[tuple[UUID, Any]] = list(edits.order_by("id").values_list("memory_id", "old"))
     seqs = dict(memories.filter(pk__in={id for id, _ in olds}).values_list("id", "seq"))
     for id, old in olds:
         words = "\n".join(_strings([old.get(name) for name in ("content", *LABELS)]))

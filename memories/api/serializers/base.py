@@ -60,8 +60,8 @@ class Destructive(Input):
         if isinstance(data, Mapping):
             blank = [
                 name
-                for name in self.fields
-                if name in data and name not in self.may_be_blank and is_blank(data[name])
+                for name, value in data.items()
+                if name in self.fields and name not in self.may_be_blank and is_blank(value)
             ]
             if blank:
                 message = "Must not be blank or null here. Give a value, or leave it out."
