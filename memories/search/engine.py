@@ -4,6 +4,8 @@ embed the query ─────────────────────�
 read the search space → update the cache ┴→ gather the pool → rank → read the winners
 """
 
+import functools
+import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
@@ -28,10 +30,6 @@ from memories.search.cached_index import CachedIndex
 from memories.search.search_space import SearchSpace
 from memories.text.words import words_of
 from memories.vocabulary import SearchType
-
-# The model embeds a query here while the request's own thread waits for Postgres. A thread starts
-# only when none is idle, so there are as many as there are searches at once.
-_embedding = ThreadPoolExecutor(max_workers=1_000, thread_name_prefix="query")
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,15 +88,14 @@ def run(search: Search, *, by: Caller, now: datetime) -> Found:
     query = ranking.Query.parse(search.query, now.astimezone(search.timezone))
     if search.search_type != SearchType.HYBRID:
         query = query.as_typed(search.query)
-    embedding = _embedding.submit(copy_context().run, _embed, search, query, embedder)
+    embedding = _threads(os.getpid()).submit(copy_context().run, _embed, search, query, embedder)
     model = registry.id_of(embedder)
     space = search_space.read(search.filters, model=model, as_of=search.as_of, by=by, now=now)
     cached = _cached_index(space, query.terms)
     asked = embedding.result()
 
-    found = Found(
-        [], space.profile, query, asked is None and search.search_type == SearchType.HYBRID
-    )
+    found = Found([], space.profile, query)
+    found.degraded = asked is None and search.search_type == SearchType.HYBRID
     if not space.namespaces:
         return found
     # While a new model fills in, keywords find the memories that it hasn't reached.
@@ -141,6 +138,15 @@ def closest(
     close = [seq for seq, cosine in cosines.items() if cosine >= at_least and seq != memory.seq]
     found = result_details.winners(close[:count])
     return [(found[seq], cosines[seq]) for seq in close if seq in found]
+
+
+@functools.cache
+def _threads(_process: int) -> ThreadPoolExecutor:
+    """The model embeds a query here while the request's own thread waits for Postgres.
+
+    A thread starts only when none is idle. A forked process inherits none, so it needs its own.
+    """
+    return ThreadPoolExecutor(max_workers=1_000, thread_name_prefix="query")
 
 
 def _embed(search: Search, query: ranking.Query, embedder: Embedder) -> Embedding | None:
