@@ -1,5 +1,6 @@
 """Search and recall, with what each does to the memories that it returns."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, tzinfo
 from time import perf_counter_ns
@@ -16,14 +17,18 @@ from memories.filters import Filters
 from memories.models import Recall
 from memories.reading import graph, replicas
 from memories.rules import posteriors
-from memories.search import budget, engine, records, turns, use
+from memories.search import engine, records, turns, use
 from memories.search.engine import Found, Search
+from memories.text.excerpts import MOST_MISSES, Excerpts
+from memories.text.terms import query_terms
 
 MOST_RELATED = 200
 # What the bookkeeping of a recall reads of a memory.
 NOTED_FIELDS = ("namespace", "updated_at", "found_on")
-# With less of `max_tokens` left than this, no memory is cut to fit it.
-SHORTEST_PASSAGE = budget.SHORTEST_CUT
+# Less of `max_tokens` than this isn't worth dividing.
+LEAST_TO_SHARE = 64
+# Nor, once there is a result, is less than this worth cutting another for.
+SHORTEST_CUT = 8
 
 # Sent after each recall, with `hit`: whether it had results.
 recalled = Signal()
@@ -139,10 +144,25 @@ def _run(wanted: Search, by: Caller, now: datetime) -> Found:
 def _cut(found: Found, query: str, max_tokens: int | None) -> None:
     if max_tokens is not None:
         whole = [hit.content for hit in found.hits]
-        texts = budget.within(whole, query, max_tokens)
+        texts = within_budget(whole, query, max_tokens)
         pairs = zip(found.hits, texts, strict=True)
         found.hits = [replace(hit, content=text) for hit, text in pairs if text]
         found.truncated = texts != whole
+
+
+def within_budget(texts: Sequence[str], query: str, budget: int) -> list[str]:
+    """Each text whole, cut, or "" if it is left out. A long one gets half of what is left."""
+    terms, kept, misses = query_terms(query), [], 0
+    for place, text in enumerate(texts, 1):
+        excerpts = Excerpts(text, terms, tokens.count)
+        if not excerpts.fits(budget):
+            is_hopeless = misses >= MOST_MISSES or (budget < SHORTEST_CUT and place > 1)
+            share = budget if place == len(texts) or budget < LEAST_TO_SHARE else budget // 2
+            text = "" if is_hopeless else excerpts.within(share, or_up_to=budget)
+            misses += not text
+        budget -= tokens.count(text)
+        kept.append(text)
+    return kept
 
 
 def surroundings(
@@ -165,7 +185,7 @@ def surroundings(
     sides = [side for seq in seqs for side in (before[seq][::-1], after[seq])]
     places = [(n, far) for far in range(count) for n, side in enumerate(sides) if far < len(side)]
     whole = [sides[n][far].content for n, far in places]
-    texts = budget.within(whole, query, room)
+    texts = within_budget(whole, query, room)
     found.truncated |= texts != whole
     kept: list[list[turns.MemoryRow]] = [[] for _ in sides]
     for (n, far), text in zip(places, texts, strict=True):

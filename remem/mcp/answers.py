@@ -5,7 +5,7 @@ from django.utils import timezone
 from memories.access import Caller
 from memories.api import operations
 from memories.api.operations import Values
-from memories.search import budget
+from memories.search import recall
 from memories.writing import editing, lifecycle, store
 from memories.writing.drafts import Draft
 
@@ -28,7 +28,7 @@ def _within_budget(memories: list[Values], values: Values) -> tuple[list[Values]
     if "max_tokens" not in values:
         return memories, {}
     whole = [memory["content"] for memory in memories]
-    texts = budget.within(whole, "", values["max_tokens"])
+    texts = recall.within_budget(whole, "", values["max_tokens"])
     kept = [{**each, "content": text} for each, text in zip(memories, texts, strict=True) if text]
     return kept, {"truncated": texts != whole}
 
