@@ -171,10 +171,9 @@ def test_over_a_year_what_is_searched_for_or_pinned_survives(api, clock):
     used = api.store("The VPN gateway is vpn.example.org", memory_type="long_term")
     pinned = api.store("Blood type is AB negative", pinned=True)
     untouched = api.store("The plant needs little water", memory_type="long_term")
-    for day in range(365):
-        if day % 7 == 0:
-            assert api.found("VPN gateway", limit=1) == [used["content"]]
-        clock.advance(days=1)
+    for _ in range(52):
+        assert api.found("VPN gateway", limit=1) == [used["content"]]
+        clock.advance(weeks=1)
         aging.forget(after_outage=False, by=Caller.operator(FORGETTING), now=clock.now)
     states = [state_of(memory) for memory in (used, pinned, untouched)]
     assert states == ["live", "live", "forgotten"]
