@@ -38,15 +38,19 @@ class RowDraft(Draft):
 def choose_namespaces(rows: list[Values], by: Caller) -> None:
     """A row goes to the namespace that it names, or to the caller's own.
 
-    Release 0.1.0 put a row there if it didn't know the field that names the row's owner. Such a
-    row is looked for there too, so that importing its file again adds nothing.
+    A row may also name where an earlier release would have put it. If it is stored there, it stays
+    there, so that importing its file again adds nothing.
     """
-    doubtful = [row for row in rows if row.pop("unless_in_own", False) and by.reaches(by.actor)]
-    own = [ids.for_row(by.actor, row["import_id"]) for row in doubtful]
-    stored = ids.rows_stored(own)
-    for row, id in zip(doubtful, own, strict=True):
-        if ids.row_mark(by.actor, id) in stored:
-            row["namespace"] = by.actor
+    earlier = [
+        (row, name, ids.for_row(name, row["import_id"]))
+        for row in rows
+        for name in (row.pop("unless_in", None), row.pop("unless_in_own", False) and by.actor)
+        if name and by.reaches(name)
+    ]
+    stored = ids.rows_stored([id for _, _, id in earlier])
+    for row, name, id in earlier:
+        if ids.row_mark(name, id) in stored:
+            row["namespace"] = name
     for row in rows:
         row.setdefault("namespace", by.home)
 

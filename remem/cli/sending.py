@@ -53,6 +53,7 @@ def in_batches(records: Iterable[Any], namespace: str | None) -> Iterator[Batch]
         if namespace is not None:
             values.update(dict.fromkeys(NAMESPACE_FIELDS.get(part, ["namespace"]), namespace))
             values.pop("unless_in_own", None)
+            values.pop("unless_in", None)
         text = json.dumps(values)
         if len(text) > limits.BODY_BYTES - BATCH_BYTES:
             raise BadLine(line, "The row is larger than any memory can be.")

@@ -78,6 +78,19 @@ def test_a_namespace_goes_before_an_owner_and_a_rows_owner_before_its_pages():
     assert [row["namespace"] for row in rows(json.dumps(page))] == ["team", "bo", "ann"]
 
 
+@pytest.mark.parametrize("saved", [as_csv, json.dumps, as_mem0, as_memory_service])
+@pytest.mark.parametrize("owner", ["local", "default"])
+def test_an_owner_with_the_name_of_a_common_namespace_gets_another(api, transfer, saved, owner):
+    summary = transfer.load(saved({"content": "Tea", "user_id": owner}))
+    [placed] = summary["namespaces"]
+    assert placed["name"].startswith(f"{owner}-") and placed["name"] in summary["warnings"][0]
+
+    # Release 0.2.0 took the owner's name as it was.
+    text = saved({"content": "Jam", "user_id": owner})
+    assert transfer.load(text, "--namespace", owner)["added"] == 1
+    assert transfer.load(text)["namespaces"] == [{"name": owner, "added": 0, "skipped": 1}]
+
+
 def test_a_column_that_only_might_be_the_date_may_hold_something_else():
     [row], told = read("content,date\nTea,most days\n")
     assert (row["properties"], "created_at" in row) == ({"date": "most days"}, False)

@@ -205,6 +205,9 @@ class ImportedRow(MemoryCreate):
     unless_in_own = f.Flag(
         required=False, help_text="Also skip it if it was imported into the key's own namespace."
     )
+    unless_in = f.Name(
+        required=False, help_text="Also skip it if it was imported into this granted namespace."
+    )
 
     def validate(self, attrs: Values) -> Values:
         if "expires_at" in attrs and ("ttl" in attrs or attrs.get("tier") == Tier.LONG):

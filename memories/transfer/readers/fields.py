@@ -187,7 +187,7 @@ class Row:
                     self.kept["user_id" if folded(name) == "userid" else name] = owner
                     if name != "user_id":
                         self.source.note("Read as the owner, which names the namespace", name)
-                    return {"namespace": namespace_of(owner, self.source), "unless_in_own": True}
+                    return {**place_of(owner, self.source), "unless_in_own": True}
         return {}
 
     def properties(self, dropped: Collection[str] = (), heading: str = BECOME_PROPERTIES) -> Any:
@@ -257,15 +257,26 @@ def _is_foreign_word(row: Row, field: str) -> bool:
     return any(snake_case(str(row.rest[name])) not in WORDS[field] for name in row.given(field))
 
 
-def namespace_of(owner: object, source: Source) -> str:
-    """The id itself if it is a valid name, and else one that no other id maps to."""
-    from memories.access import NAME  # with Django, which would slow the start of every command
+def place_of(owner: object, source: Source) -> Values:
+    """An owner's namespace: the id itself if it can be, and else one that no other id maps to."""
+    from memories import access  # with Django, which would slow the start of every command
 
-    if NAME.fullmatch(name := str(owner)):
-        return name
+    if (name := str(owner)) in (access.SHARED, access.DEFAULT_ACTOR):
+        source.warn(
+            f"Others read the namespace {name}, so the owner of that name gets {_respelled(name)}."
+            f" To import into {name}, add --namespace {name}."
+        )
+        # Earlier releases took the name as it was.
+        return {"namespace": _respelled(name), "unless_in": name}
+    if access.NAME.fullmatch(name):
+        return {"namespace": name}
     source.warn(
         "Some owners' ids aren't valid as namespaces, and were respelled. A property has each as"
         " it was."
     )
+    return {"namespace": _respelled(name)}
+
+
+def _respelled(name: str) -> str:
     readable = "-".join(re.findall("[A-Za-z0-9]+", name))[:100] or "user"
     return f"{readable}-{hashlib.sha256(name.encode(errors='replace')).hexdigest()[:12]}"

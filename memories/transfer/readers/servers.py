@@ -51,7 +51,7 @@ def _mem0_owner(row: Row, page: Values) -> Values:
         return row.owner(page)
     # Every release has read this very name as the namespace, whatever its value.
     row.kept["user_id"] = row.rest.pop("user_id")
-    return {"namespace": fields.namespace_of(user_id, row.source)}
+    return fields.place_of(user_id, row.source)
 
 
 def _end_of_day(row: Row, field: str) -> str | None:
