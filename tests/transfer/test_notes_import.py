@@ -152,9 +152,20 @@ def test_two_places_never_disturb_each_other(transfer, save, tmp_path):
         save(text, f"{project}/CLAUDE.md")
     save(text, "shop/CLAUDE.md", "--namespace", "other")
     (tmp_path / "shop/CLAUDE.md").unlink()
-    summary = transfer.load(tmp_path / "shop")
-    assert summary["changes"]["archived"] == 1 and "no Markdown" in summary["warnings"][0]
+    (tmp_path / "shop/Empty.md").touch()
+    assert transfer.load(tmp_path / "shop")["changes"]["archived"] == 1
     assert contents() == ["# shop-2 > Build\n\nRun make.", "# shop > Build\n\nRun make."]
+
+
+def test_a_folder_without_notes_is_refused_and_archives_nothing(transfer, vault):
+    transfer.load(vault)
+    before = contents()
+    shutil.rmtree(vault)
+    vault.mkdir()
+    assert "holds no Markdown files" in transfer.refusal(vault)
+    (vault / "plan.org").write_text("* Plan")
+    assert "with pandoc): plan.org" in transfer.refusal(vault)
+    assert contents() == before
 
 
 def test_a_folder_leaves_alone_what_it_does_not_read(transfer, save, tmp_path, monkeypatch):

@@ -86,7 +86,9 @@ def _folder(source: Source, folder: Path, origin: str, vault: Vault) -> Iterator
         source.report(done := done + sizes[name], total)
         yield Record(line, "notes", values)
     if not sizes:
-        source.warn(f"The folder holds no Markdown files ({', '.join(SUFFIXES)}).")
+        # Going on would archive all that was imported from a drive that is merely unmounted.
+        cause = f"The folder holds no Markdown files ({', '.join(SUFFIXES)}) that can be read."
+        raise Malformed(" ".join([cause, *source.warnings, *source.notes()]))
     yield Record(Line(1), "folders", {"origin": origin, "holds": list(found)})
 
 
