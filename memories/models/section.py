@@ -13,9 +13,10 @@ class Section(models.Model):
     namespace = models.TextField(db_collation="C")
     # The file's path.
     origin = models.TextField(db_collation="C")
-    # Hashes: of its headings, of all that it says, and of the note's tags and properties.
+    # Hashes of its headings, and of all that it says.
     name = models.TextField()
     digest = models.TextField()
+    # A hash of the note's tags and properties, and then a short one of each one's name.
     labels = models.TextField()
     # An import archived the memory, so another may bring it back.
     removed = models.BooleanField(default=False)

@@ -9,7 +9,7 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 
-from memories import db
+from memories import db, limits
 from memories.changes import transitions
 from memories.changes.change import Change
 from memories.models import Connection, Memory, Section
@@ -24,6 +24,8 @@ DEFAULTS = {"tier": Tier.LONG, "kind": Kind.SEMANTIC, "auto_forget": False, "kee
 # Among sections with the same headings, how far an edited one is looked for from its old place.
 NEARBY = 10
 LAST_CHARACTER = "\U0010ffff"
+LABELS = ("tags", "properties")
+MARK_CHARS = 8
 
 Place = tuple[str, str]
 
@@ -49,7 +51,7 @@ class Plan:
 
     @property
     def relabelled(self) -> list[tuple[Values, Section]]:
-        return [(note, stored) for note, stored in self.kept if stored.labels != _labels(note)]
+        return [(n, s) for n, s in self.kept if not s.labels.startswith(_digest_of_labels(n))]
 
     def texts(self) -> list[str]:
         return [new.section["content"] for new in self.new] + [m.content for m in self.returning]
@@ -63,8 +65,31 @@ class Plan:
         )
 
 
-def _labels(note: Values) -> str:
+def _digest_of_labels(note: Values) -> str:
     return digest_of([note["tags"], note["properties"]])
+
+
+def _mark(kind: str, name: str) -> str:
+    return digest_of([kind, name])[:MARK_CHARS]
+
+
+def _labels(note: Values) -> str:
+    """For `Section.labels`."""
+    marks = (_mark(kind, name) for kind in LABELS for name in note[kind])
+    return " ".join([_digest_of_labels(note), *marks])
+
+
+def _with_added_labels(note: Values, section: Section, memory: Memory) -> Values:
+    """The note's tags and properties, with those that someone has added to the section's memory."""
+    # Release 0.2.0 stored only the digest, which still tells whether any was added.
+    digest, *marks = section.labels.split(" ")
+    if digest == _digest_of_labels(vars(memory)):
+        return {kind: note[kind] for kind in LABELS}
+    imported = set(marks)
+    tags = [tag for tag in memory.tags if _mark("tags", tag) not in imported]
+    of_note = [tag for tag in note["tags"] if tag not in tags][: limits.TAGS - len(tags)]
+    added = {n: v for n, v in memory.properties.items() if _mark("properties", n) not in imported}
+    return {"tags": of_note + tags, "properties": added | note["properties"]}
 
 
 def plan(notes: list[Values], folders: list[Values]) -> Plan:
@@ -156,7 +181,8 @@ def carry_out(change: Change, plan: Plan) -> None:
     Section.objects.filter(pk__in=[section.pk for section in plan.gone]).update(removed=True)
     Section.objects.filter(pk__in=[s.pk for _, s in plan.kept if s.removed]).update(removed=False)
     for note, section in relabelled:
-        editing.edit(change, locked[section.pk], {n: note[n] for n in ("tags", "properties")})
+        memory = locked[section.pk]
+        editing.edit(change, memory, _with_added_labels(note, section, memory))
         Section.objects.filter(pk=section.pk).update(labels=_labels(note))
     Section.objects.filter(pk__in=[section.pk for section in replaced]).delete()
     _add(change, plan.new, locked)
@@ -167,11 +193,13 @@ def _add(change: Change, sections: list[New], locked: dict[UUID, Memory]) -> Non
     for new, seq in zip(sections, transitions.next_seqs(len(sections)), strict=True):
         note, old = new.note, [locked[new.predecessor.pk]] if new.predecessor else []
         given = {
-            **{name: note[name] for name in ("tags", "properties")},
+            **{name: note[name] for name in LABELS},
             "content": new.section["content"],
             "source": note["origin"],
             "created_at": _date(note, old, change.now),
         }
+        if new.predecessor:
+            given |= _with_added_labels(note, new.predecessor, old[0])
         memory = Draft(note["namespace"], given, DEFAULTS).build(seq, change.now, old)
         memory.updated_at = note.get("updated_at", change.now)
         for predecessor in old:

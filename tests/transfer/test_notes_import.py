@@ -7,7 +7,7 @@ import pytest
 from django.db import connection
 
 from memories import limits
-from memories.models import Memory
+from memories.models import Memory, Section
 from tests.support.integrity import faults, tables_that_mention
 from tests.support.samples import IMPORTS
 
@@ -134,6 +134,24 @@ def test_what_someone_did_to_a_memory_stands_until_its_section_changes(api, tran
     assert transfer.records() == before
     save(text.replace("one", "uno"))
     assert contents("superseded")[0] == "Reworded"
+
+
+@pytest.mark.parametrize("stored_by", ["this release", "0.2.0"])
+def test_tags_and_properties_that_someone_added_outlast_the_notes_own(api, save, stored_by):
+    def labels():
+        return Memory.objects.values_list("tags", "properties").get(state="live")
+
+    save("---\ntags: [draft]\nroom: attic\n---\nOne")
+    if stored_by == "0.2.0":
+        Section.objects.update(labels=Section.objects.get().labels[:32])
+    save("---\ntags: [home]\nroom: cellar\n---\nOne")
+    mine = {"tags": ["home", "mine"], "properties": {"room": "cellar", "seen": True}}
+    api.update(Memory.objects.get().id, **mine)
+
+    save("---\ntags: [house]\nfloor: 1\n---\nOne")
+    assert labels() == (["house", "mine"], {"floor": 1, "seen": True})
+    save("---\ntags: [flat]\n---\nTwo")
+    assert labels() == (["flat", "mine"], {"seen": True})
 
 
 def test_a_repeated_heading_keeps_to_its_own_text(api, transfer, save):

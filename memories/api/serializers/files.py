@@ -45,7 +45,9 @@ class ExportedSection(SectionMarks):
     """Where in a note a memory came from."""
 
     origin = origin("The note's path.")
-    labels = mark("A hash of the note's tags and properties.")
+    labels = f.Text(
+        max_length=limits.CONTENT_BYTES, help_text="Hashes of the note's tags and properties."
+    )
     removed = f.Flag(help_text="Archived by an import, as the note no longer had it.")
 
 
