@@ -11,7 +11,7 @@ from typing import Any
 from uuid import UUID
 
 import numpy as np
-from django.db.models import BinaryField, Count, Exists, Func, OuterRef, Q, Sum
+from django.db.models import BinaryField, Count, Func, Q, Sum
 from django.db.models.functions import Coalesce, Length
 
 from memories import db
@@ -23,7 +23,8 @@ from memories.filters import Filters
 from memories.models import Connection, Event, Memory, MemoryQuerySet, Passage
 from memories.text import messages, topics
 from memories.text.topics import Reason, Text, Vectors
-from memories.vocabulary import DISTILLED_TAG, EventType, Relationship, Role
+from memories.vocabulary import DISTILLED_TAG, Relationship, Role
+from memories.writing import placing
 
 # All of them are held in memory at once.
 MOST_MEMORIES, MOST_CHARS = 50_000, 50_000_000
@@ -31,9 +32,11 @@ MOST_MEMORIES, MOST_CHARS = 50_000, 50_000_000
 MOST_CHARS_TO_EMBED = 500_000
 # Of a long one of those, this much is embedded. Its passing mentions are still found by words.
 CHARS_EMBEDDED_EACH = 2_000
-COLUMNS = ("seq", "namespace", "thread_id", "author", "message", "content")
+COLUMNS = ("seq", "namespace", "thread_id", "author", "message", "content", "item__value")
 SHOWN = ("id", "content", "namespace", "state", "author", "thread_id", "created_at")
 LABELS = ("tags", "key", "source", "properties")
+# The fields that give a message its structure.
+STRUCTURE = ("role", "type")
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,12 +91,11 @@ def _erasable(namespaces: Sequence[str], by: Caller) -> Q:
     """By default what the caller reads and may change, but of `local` only what it wrote."""
     if namespaces:
         return by.writing(namespaces)
-    wrote = Event.objects.filter(memory_id=OuterRef("pk"), type=EventType.CREATED, actor=by.actor)
-    return by.reading(()) & by.granted() & (~Q(namespace=SHARED) | Q(Exists(wrote)))
+    return by.reading(()) & by.granted() & (~Q(namespace=SHARED) | placing.written_by(by))
 
 
 def _refuse_too_many(memories: MemoryQuerySet) -> None:
-    chars = Sum(Length(Coalesce("message", "content")), default=0)
+    chars = Sum(Length(Coalesce("message", "item__value", "content")), default=0)
     size = memories.aggregate(count=Count("*"), chars=chars)
     if size["count"] > MOST_MEMORIES or size["chars"] > MOST_CHARS:
         raise Invalid.field(
@@ -108,8 +110,9 @@ def _present_wordings(memories: MemoryQuerySet) -> Iterator[Wording]:
         message = json.loads(row["message"]) if row["message"] else None
         role = messages.role_of(message) if message else row["author"]
         in_dialogue = row["thread_id"] and role not in ("system", "developer")
-        # A tool call's arguments are in the message alone.
-        others = {*_strings([message, *(row[name] for name in LABELS)])} - {row["content"]}
+        # The content has none of a tool call's arguments, and perhaps only part of an item's value.
+        values = [json.loads(row["item__value"] or "{}"), *(row[name] for name in LABELS)]
+        others = {*_strings(message, STRUCTURE), *_strings(values)} - {row["content"]}
         words = "\n".join([*sorted(others), row["content"]])
         yield Wording(
             row["seq"],
@@ -131,15 +134,15 @@ def _earlier_wordings(memories: MemoryQuerySet) -> Iterator[Wording]:
             yield Wording(seqs[id], old.get("content") or "", words, is_earlier=True)
 
 
-def _strings(value: Any) -> Iterator[str]:
-    """The texts within a JSON value, but for those that give a message its structure."""
+def _strings(value: Any, left_out: Sequence[str] = ()) -> Iterator[str]:
+    """The texts within a JSON value, but for those in the fields that are `left_out`."""
     if isinstance(value, str):
         yield value
     elif isinstance(value, dict):
-        yield from _strings([each for name, each in value.items() if name not in ("role", "type")])
+        yield from _strings([v for name, v in value.items() if name not in left_out], left_out)
     elif isinstance(value, list):
         for each in value:
-            yield from _strings(each)
+            yield from _strings(each, left_out)
 
 
 def _vectors(wordings: list[Wording], memories: MemoryQuerySet, size: int) -> list[Vectors]:

@@ -59,6 +59,9 @@ def test_erasing_what_was_found_leaves_no_word_of_it_in_any_form(ann):
     edited = ann.remember("Avoids coffee during her pregnancy")["id"]
     ann.update(edited, content="Prefers rooibos")
     tagged = ann.remember("Appointment on the 4th", tags=["pregnancy"])["id"]
+    ann.remember("Appointment on the 9th", properties={"type": "pregnancy"})
+    item = {"path": ["profile"], "key": "main", "value": {"city": "Leeds", "note": "pregnant"}}
+    ann.ok("POST", "items/write", {"put": [{**item, "text": "Leeds"}]})
     archived = ann.remember("Has morning sickness, and the baby is due in May")["id"]
     ann.delete(archived)
     asked += ann.append("four", said("Please forget my pregnancy.", "All right."))
