@@ -2,20 +2,24 @@
 
 import heapq
 from collections.abc import Iterator, Sequence
-from itertools import count
+from itertools import count, pairwise
 
 from django.conf import settings
 
 from memories.context import corrections, relevance, repeats
+from memories.context.facts import Facts
 from memories.context.items import USUAL_ITEMS, Item
 from memories.context.likeness import Likeness
-from memories.context.reader import Reader
+from memories.context.reader import TURNS_AFTER, Reader
 from memories.ranking.query import Mode, Query
 from memories.search import engine
 from memories.search.turns import MemoryRow
 from memories.text import small_talk, traits
 
 CANDIDATES = 100
+# A conversation that has this share of the results' weight is told to its end, if it has fewer
+# than so many further turns. Its conclusion, and its other turns, get these shares of the best.
+STANDS_ALONE, MOST_FURTHER_TURNS, CONCLUSION, FURTHER_TURN = 0.25, 30, 0.7, 0.3
 # The block ends where the rest is worth less than this share of the best item.
 SHARE_OF_BEST = 0.2
 # A turn passes this share of its relevance to the turn that it answers, or that answers it.
@@ -24,7 +28,7 @@ PASSED = 0.85
 DOUBT = 0.75
 # The assistant talks at length about whatever comes up. Its turns start at this share of their
 # relevance, and gain the more their conversation stands alone among the results.
-ASSISTANT = 0.45
+ASSISTANT, ESSAY_CHARS = 0.45, 1_500
 # A turn with no more terms than this says little by itself.
 FEW_TERMS = 3
 # The clearest results get the room of up to this many usual items, should they have to be cut.
@@ -52,6 +56,7 @@ class Answers:
         candidates = [reader.item_of_hit(hit) for hit in found.hits]
         query = Query.parse(text, reader.now)
         self.reader, self.degraded = reader, found.degraded
+        self.has_more = len(candidates) == CANDIDATES
         self.asked = small_talk.informative_terms(text)
         self.among = Likeness(candidates)
         self.relevance = relevance.of(candidates, query, self.asked)
@@ -65,13 +70,17 @@ class Answers:
             item.size = max(1, min(USUAL_ITEMS * value**2 / squares, LARGEST))
 
     def __iter__(self) -> Iterator[Item]:
-        for each in self._best_first():
-            item = repeats.best_of(each, self.among)
-            if item is not each:
-                self.reader.read_turns_around([item])
-            corrections.link(item, self.among, self.asked)
-            item.grows = True
-            yield item
+        facts = Facts(self.among.items, self.reader)
+        for place, found in enumerate(self._best_first()):
+            # What corrects the best answer may be too unlike the query to be among the results.
+            if not place and self.has_more:
+                self.reader.read_closest(found, corrections.RELATED)
+            for item in facts.shown_for(repeats.best_of(found, self.among), self.asked):
+                if item is not found:
+                    self.reader.read_turns_around([item])
+                corrections.link(item, self.among)
+                item.grows = True
+                yield item
 
     def _best_first(self) -> Iterator[Item]:
         """A result's relevance bounds the worth of its statements, so they wait in a heap."""
@@ -86,13 +95,30 @@ class Answers:
                 break
             if result.is_turn and not result.has_neighbours:
                 self.reader.read_turns_around(
-                    results[place : place + self.reader.request.most_items // 2 + 1]
+                    results[place : place + self.reader.request.most_items // 3 + 1]
                 )
-            for statement, share in _statements_for(result, self.asked):
+            found = _statements_for(result, self.asked)
+            if not place and self.focus[result.group] >= STANDS_ALONE:
+                found += self._further_turns(result)
+            for statement, share in found:
                 worth = bound * share * _credit(statement, self.focus.get(statement.group, 0))
                 best = max(best, worth)
                 heapq.heappush(waiting, (-worth, next(numbers), statement))
         yield from self.preferences
+
+    def _further_turns(self, turn: Item) -> list[tuple[Item, float]]:
+        if len(turn.after) >= TURNS_AFTER:
+            turn.has_neighbours = False
+            self.reader.read_turns_around([turn], after=MOST_FURTHER_TURNS)
+        if len(turn.after) >= MOST_FURTHER_TURNS:
+            return []
+        told = [
+            each
+            for before, each in pairwise((turn, *turn.after))
+            if each.informs and not (each.by_assistant and repeats.echoes(each, before))
+        ]
+        conclusion = max(told[-3:], key=lambda each: len(each.terms), default=None)
+        return [(e, CONCLUSION if e is conclusion else FURTHER_TURN) for e in reversed(told)]
 
 
 def _preferences(candidates: Sequence[Item], query: Query, *, is_answered: bool) -> list[Item]:
@@ -150,9 +176,8 @@ def _credit(item: Item, focus: float) -> float:
         return 1
     wording = item.wording
     if item.by_assistant:
-        return min(1, ASSISTANT + focus) * (1 if wording.particulars else DOUBT)
-    if wording.is_for_now:
-        return DOUBT**4
+        doubts = [not wording.particulars, len(item.text) > ESSAY_CHARS]
+        return min(1, ASSISTANT + focus) * DOUBT ** sum(doubts)
     doubts = [
         not wording.particulars and not wording.is_personal,
         not wording.particulars and len(item.terms) <= FEW_TERMS,

@@ -220,15 +220,15 @@ def _heading(line: Line) -> str:
 
 def _most_gaps(day: list[Line]) -> int:
     """An upper bound on the empty lines among the items of one day."""
-    groups = {line.item.conversation or line for line in day}
-    return min(len(groups) - 1, 2 * sum(not isinstance(group, Line) for group in groups))
+    is_conversation = {line.item.group: line.item.is_turn for line in day}
+    return min(len(is_conversation) - 1, 2 * sum(is_conversation.values()))
 
 
 def _by_conversation(shown: Iterable[Line]) -> list[list[Line]]:
     """One group for each conversation on each day, and one for each other memory."""
     groups: dict[object, list[Line]] = {}
     for line in sorted(shown, key=lambda line: line.item.order):
-        groups.setdefault((line.day, line.item.conversation or line), []).append(line)
+        groups.setdefault((line.day, line.item.group), []).append(line)
     return list(groups.values())
 
 

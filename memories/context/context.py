@@ -11,6 +11,7 @@ from memories.access import Caller
 from memories.context import corrections, overview, prompt, repeats
 from memories.context.answers import Answers
 from memories.context.block import Block, Ranking, Timeline
+from memories.context.facts import Facts
 from memories.context.items import Item
 from memories.context.likeness import Likeness
 from memories.context.prompt import Prompt
@@ -20,7 +21,6 @@ from memories.models import Recall
 from memories.reading import replicas
 from memories.search import records, use
 from memories.search.engine import Hit
-from memories.search.turns import MemoryRow
 from memories.text import small_talk
 from memories.text.terms import query_terms
 from memories.text.words import words_of
@@ -60,7 +60,7 @@ def preview(request: Request, *, by: Caller, now: datetime) -> Context:
 def as_lines(hits: Sequence[Hit], query: str, max_tokens: int, zone: tzinfo | None = None) -> Block:
     """A search's results as lines for a model, best first."""
     page = Ranking(max_tokens, None, query_terms(query), zone or settings.REMEM_TIMEZONE)
-    page.take([Item(MemoryRow.of(hit.memory), grows=True) for hit in hits])
+    page.take([Item(hit.memory, grows=True) for hit in hits])
     return page.close()
 
 
@@ -115,8 +115,9 @@ def _start(reader: Reader, new_page: Callable[[], Timeline]) -> Timeline:
 
 
 def _linked(reader: Reader, items: list[Item]) -> list[Item]:
-    """Items that no search found, each with its corrections and without repeats."""
-    among = Likeness(list(dict.fromkeys(items)))
+    """Items that no search found, with their corrections, and facts in place of their turns."""
+    distilled = Facts(items, reader).of_turn
+    among = Likeness([item for item in dict.fromkeys(items) if item not in distilled])
     kept = list(dict.fromkeys(repeats.best_of(item, among) for item in among.items))
     reader.read_turns_around(kept)
     for item in kept:

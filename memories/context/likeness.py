@@ -1,12 +1,12 @@
 """Finding, among some items, those that are like a given one."""
 
 import zlib
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Iterator, Sequence
 
 import numpy as np
+from django.utils.functional import cached_property
 
-from memories.context.items import Item
+from memories.context.items import COMPARED_CHARS, Item
 from memories.ranking.inputs import Vectors
 
 # Of the vectors that stand in where there is no embedding.
@@ -20,13 +20,15 @@ class Likeness:
         self.items = [item for item in items if item.vector is not None] or list(items)
         self.places = {item: place for place, item in enumerate(self.items)}
 
-    def alike(self, item: Item, least: float) -> list[tuple[Item, float]]:
+    def alike(self, item: Item, least: float) -> Iterator[tuple[Item, float]]:
         """The others whose cosine with it is at least this, closest first."""
-        if item not in self.places:
-            return []
-        cosines = self._cosines[self.places[item]]
-        found = ((self.items[n], float(cosines[n])) for n in np.flatnonzero(cosines >= least))
-        return sorted((pair for pair in found if pair[0] is not item), key=lambda pair: -pair[1])
+        if item in self.places:
+            cosines = self._cosines[self.places[item]]
+            for place in np.argsort(-cosines).tolist():
+                if (cosine := cosines.item(place)) < least:
+                    return
+                if self.items[place] is not item:
+                    yield self.items[place], cosine
 
     def mentions(self, term: str) -> int:
         """About how often a term occurs in all of the items."""
@@ -35,7 +37,7 @@ class Likeness:
 
     @cached_property
     def _text(self) -> str:
-        return "\n".join(item.wording.text for item in self.items).lower()
+        return "\n".join(item.row.content[:COMPARED_CHARS] for item in self.items).lower()
 
     @cached_property
     def _cosines(self) -> Vectors:

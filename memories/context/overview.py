@@ -51,8 +51,7 @@ _ABOUT_THE_USER = re.compile(
 
 
 def pinned(reader: Reader) -> list[Item]:
-    memories = reader.memories.filter(pinned=True).order_by(*NEWEST_FIRST)
-    found = reader.read(memories, reader.request.most_items)
+    found = reader.read_pinned()
     for item in found:
         item.size, item.grows = 3, True
     return _nearest_first(found, reader)
@@ -109,10 +108,10 @@ def recent_turns(reader: Reader) -> list[Item]:
     ranks: dict[Item, int] = {}
     taken: Counter[object] = Counter()
     for item in _latest_turns(reader, Q()):
-        is_wanted = item.conversation in taken or len(taken) < RECENT_THREADS
-        if is_wanted and taken[item.conversation] < RECENT_TURNS and _is_news(item):
-            ranks[item] = taken[item.conversation] // 2
-            taken[item.conversation] += 1
+        is_wanted = item.group in taken or len(taken) < RECENT_THREADS
+        if is_wanted and taken[item.group] < RECENT_TURNS and _is_news(item):
+            ranks[item] = taken[item.group] // 2
+            taken[item.group] += 1
     return sorted(ranks, key=ranks.__getitem__)
 
 

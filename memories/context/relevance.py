@@ -6,68 +6,94 @@ model. One whose cosines are higher lets more through, and never less.
 """
 
 from collections.abc import Sequence, Set
+from operator import itemgetter
 
 from memories.context.items import Item
-from memories.ranking.query import Query
+from memories.ranking.query import Mode, Query
 from memories.text.terms import is_identifier
 
 # If any result scores at least ANSWERED, those that score at least WEAKEST are considered.
 ANSWERED, WEAKEST = 0.2, 0.1
 # A conversation or a note is opened if its best turn has this share of the best score.
-SHARE_TO_OPEN, LEAST_TO_OPEN = 0.25, 0.13
+SHARE_TO_OPEN, LEAST_TO_OPEN = 0.25, 0.16
 # The cosine of texts that have nothing in common, and the one below which a score is cut.
 UNRELATED, CLOSE = 0.15, 0.45
 # Where the closest result is closer still, the cut begins at this share of its cosine.
-SHARE_OF_CLOSEST = 0.7
+SHARE_OF_CLOSEST = 0.85
 # A long text costs more of the budget, so more is asked of it. Between these lengths that rises.
 SHORT_CHARS, LONG_CHARS = 150, 350
-POWER0, POWER1, BULK, MIX = 0.5, 2.5, 1.5, 0.25
+# The score is cut by the cosine's shortfall, raised to this power for a short and a long text.
+SHORT_POWER, LONG_POWER = 0.5, 4
+# To open its conversation, a long turn needs this many times the score of a short one.
+LONG_NEEDS = 2.5
+GAMMA0, MIX = 0.3, 0.25
 
 
 def of(candidates: Sequence[Item], query: Query, asked: Set[str]) -> dict[Item, float]:
     """The candidates that are relevant, best first. A conversation stands or falls as a whole."""
+    scores = _checked_scores(candidates, query, asked)
+    # Small talk must not set the bar.
+    telling = (item for item in scores if item.informs or item.wording.asked)
+    leader = next(telling, None)
+    if leader is None or (best := scores[leader]) < ANSWERED:
+        return {}
+    least = max(SHARE_TO_OPEN * best, LEAST_TO_OPEN)
+    leads = {leader.group: best}
+    for item, score in scores.items():
+        if item.group not in leads and best >= score >= least * _by_length(item, 1, LONG_NEEDS):
+            leads[item.group] = score
+    found = {}
+    for item, score in scores.items():
+        if item.group == leader.group:
+            # Turns such as "Seven. Eight trips it." matter here, though their cosine is low.
+            found[item] = max(score, score**GAMMA0 * (item.score or 0) ** (1 - GAMMA0))
+        elif item.group in leads:
+            found[item] = score * (leads[item.group] / best) ** MIX
+    return _best_first({item: value for item, value in found.items() if value >= WEAKEST})
+
+
+def _checked_scores(candidates: Sequence[Item], query: Query, asked: Set[str]) -> dict[Item, float]:
+    """Each score, cut where the cosine doesn't bear it out."""
     top = max((item.score or 0 for item in candidates), default=0)
     closest = max((item.similarity or 0 for item in candidates[:10]), default=0)
     # In a small store on one topic nothing stands out, though all of it may be close.
     lift = max(top, closest - UNRELATED) / (top or 1)
-    scores = {item: lift * (item.score or 0) for item in candidates}
-    scores = {item: score for item, score in scores.items() if score >= WEAKEST}
-
-    close = max(CLOSE, SHARE_OF_CLOSEST * closest)
+    # What happened "yesterday" is found by its date, and a summary wants a topic's far ends too.
+    close = (
+        0
+        if query.periods or query.mode == Mode.OVERVIEW
+        else max(CLOSE, SHARE_OF_CLOSEST * closest)
+    )
     names = {term for term in query.terms if term in query.literal or is_identifier(term)}
-    leads: dict[object, float] = {}
-    bids: dict[object, float] = {}
-    best = 0.0
-    for item, lead in scores.items():
-        if not query.periods:
-            lead *= _agreement(item, close, names)
-        if lead < ANSWERED and asked and all(term in item.lower for term in asked):
-            lead = ANSWERED
-        # Small talk must not set the bar. Other items are examined when their turn comes.
-        if lead <= best or item.informs or item.wording.asked:
-            best = max(best, lead)
-            leads[item.group] = max(leads.get(item.group, 0), lead)
-            bids[item.group] = max(bids.get(item.group, 0), lead / (1 + BULK * _length(item)))
-    if best < ANSWERED:
-        return {}
-    least = max(SHARE_TO_OPEN * best, LEAST_TO_OPEN)
-    opened = {group: lead for group, lead in leads.items() if lead == best or bids[group] >= least}
-    found = {e: s * (opened[e.group] / best) ** MIX for e, s in scores.items() if e.group in opened}
-    return dict(sorted(found.items(), key=lambda pair: -pair[1]))
+    scores = {}
+    for item in candidates:
+        if (score := lift * (item.score or 0)) < WEAKEST:
+            continue
+        if item.similarity is not None and max(item.similarity, 0) < close:
+            score *= _agreement(item, max(item.similarity, 0) / close, names)
+        scores[item] = ANSWERED if score < ANSWERED and _holds_all(item, asked) else score
+    return _best_first(scores)
 
 
-def _agreement(item: Item, close: float, names: Set[str]) -> float:
-    """From 0 to 1: how far the cosine bears out the score."""
-    if item.similarity is None or item.similarity >= close:
-        return 1
+def _agreement(item: Item, closeness: float, names: Set[str]) -> float:
     # The model knows no names, and a preference shares little with what it should steer.
-    if any(name in item.lower for name in names):
+    if any(_holds_all(item, {name}) for name in names):
         return 1
-    if item.is_standing and item.wording.is_liking:
+    is_own = item.is_standing and (item.wording.is_personal or not item.is_turn)
+    if is_own and item.wording.is_liking:
         return 1
-    return float((max(item.similarity, 0) / close) ** (POWER0 + POWER1 * _length(item)))
+    return float(closeness ** _by_length(item, SHORT_POWER, LONG_POWER))
 
 
-def _length(item: Item) -> float:
-    """0 for a short text and 1 for a long one."""
-    return min(max(len(item.text) - SHORT_CHARS, 0) / (LONG_CHARS - SHORT_CHARS), 1)
+def _holds_all(item: Item, terms: Set[str]) -> bool:
+    text = item.row.content.lower()
+    return bool(terms) and all(term in text for term in terms)
+
+
+def _by_length(item: Item, short: float, long: float) -> float:
+    share = (len(item.row.content) - SHORT_CHARS) / (LONG_CHARS - SHORT_CHARS)
+    return short + (long - short) * min(max(share, 0), 1)
+
+
+def _best_first(scores: dict[Item, float]) -> dict[Item, float]:
+    return dict(sorted(scores.items(), key=itemgetter(1), reverse=True))

@@ -29,7 +29,7 @@ def echoes(reply: Item, statement: Item) -> bool:
 
 def best_of(item: Item, among: Likeness) -> Item:
     """Of an item and its repeats, the one to show: the latest that isn't the assistant's."""
-    near = among.alike(item, ABOUT_THE_SAME)
+    near = list(among.alike(item, ABOUT_THE_SAME))
     twins = [other for other, cosine in near if cosine >= NEARLY_THE_SAME]
     twins = [other for other in twins if _repeats(item, other, [each for each, _ in near])]
     return max([item, *twins], key=_claim)

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from uuid import UUID
 
 from memories import db
-from memories.models import Memory
 from memories.models.memory import LAPSED_SQL
 
 LIVE = f"state = 'live' AND NOT {LAPSED_SQL}"
@@ -31,10 +30,6 @@ class MemoryRow(NamedTuple):
     reworded_at: datetime | None
     updated_at: datetime
     found_on: date | None
-
-    @classmethod
-    def of(cls, memory: Memory) -> "MemoryRow":
-        return cls(*(getattr(memory, name) for name in cls._fields))
 
 
 COLUMNS = ", ".join(MemoryRow._fields)

@@ -49,10 +49,13 @@ _RULE = _pattern(
     r"(?! (?:give up|been|thought|mind|good|great|nice|here|happy|an?|so|there)\b)",
     _FROM_NOW_ON.pattern,
 )
-_ORDER = _pattern(
+_IMPERATIVE = _pattern(
     rf"{SENTENCE_START}(?:don['’]?t|do not|avoid|make sure|remember to|keep|only|no more|stop|use"
     r"|stick to|call me|(?:answer|reply|respond|write) in|be (?:brief|concise|direct))\b"
-    r"(?! (?:up|it up|going|at it|give up|worry|forget|hesitate|me posted)\b)",
+    r"(?! (?:up|it up|going|at it|give up|worry|forget|hesitate|me posted)\b)"
+)
+_ORDER = _pattern(
+    _IMPERATIVE.pattern,
     r"\bmust\b(?! (?:have|feel|be (?:so|really|such))\b)",
     rf"\bshould(?:{_NOT}| always)\b",
     r"\b(?:(?:want|like|need) you to|ha(?:s|ve) to be|not allowed|only, please)\b",
@@ -137,8 +140,10 @@ def is_passing_order(turn: str) -> bool:
 
 
 def is_for_now(turn: str) -> bool:
-    """Whether a turn is an order that names its own end, as in "skip the tests this time"."""
-    return len(turn) < SHORT_CHARS and bool(_FOR_NOW.search(turn)) and is_passing_order(turn)
+    """Whether a turn is an order that names its own end, as in "never lint in this session"."""
+    if len(turn) >= SHORT_CHARS or not _FOR_NOW.search(turn):
+        return False
+    return bool(_RULE.match(turn) or _IMPERATIVE.match(turn)) and not holds_for_good(turn)
 
 
 def _lasting_words(content: str) -> str:

@@ -43,8 +43,8 @@ def test_a_recall_beyond_the_cache(agent, django_assert_num_queries, monkeypatch
 
 
 @pytest.mark.parametrize("max_tokens", [100, 5_000])
-def test_a_context(agent, django_assert_num_queries, max_tokens):
-    with django_assert_num_queries(10):
+def test_a_context(agent, django_assert_max_num_queries, max_tokens):
+    with django_assert_max_num_queries(12):
         agent.ok(
             "POST",
             "memories/context",

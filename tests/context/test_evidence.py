@@ -2,6 +2,8 @@
 
 import pytest
 
+from memories.context import answers
+from memories.vocabulary import DISTILLED_TAG
 from tests.support.blocks import chat, context, shown
 from tests.support.corpus import engineering_notes
 
@@ -150,3 +152,34 @@ def test_a_block_that_an_app_stored_in_a_message_is_not_recalled(api):
     block = context(api, "wifi password")["text"]
     api.append("t", chat(f"{block}\nWhat time is it?", "Noon."))
     assert shown(api, "wifi password") == ["The wifi password is tulip"]
+
+
+def distilled(api, turn, fact):
+    fields = {"tags": [DISTILLED_TAG], "properties": {"distilled_from": turn}}
+    return api.remember(fact, **fields)
+
+
+def test_a_distilled_fact_stands_in_for_its_turn_unless_it_lacks_a_name_or_a_number(api):
+    turns = ["Funny you ask, I moved to Lisbon a while ago.", "My rent went up to 900 euros."]
+    moved, rent = (api.append(str(n), chat(turn))[0] for n, turn in enumerate(turns))
+    distilled(api, moved, "Lives in Lisbon.")
+    distilled(api, rent, "Pays rent.")
+    assert shown(api, "Do I live in Lisbon?") == ["Lives in Lisbon."]
+    assert shown(api, "How much is my rent?") == turns[1:]
+    assert shown(api, "What do you know about me?") == ["Lives in Lisbon.", "Pays rent."]
+
+
+def test_what_corrects_a_turn_comes_with_its_distilled_fact(api):
+    turns = ["I'm on the Pro plan.", "Thanks.", "Sorry, I was wrong, it's Basic."]
+    distilled(api, api.append("t", chat(*turns))[0], "Is on the Pro plan.")
+    assert set(shown(api, "Which plan am I on?")) == {"Is on the Pro plan.", turns[2]}
+
+
+def test_the_best_answer_brings_a_correction_from_beyond_the_querys_results(
+    api, clock, monkeypatch
+):
+    monkeypatch.setattr(answers, "CANDIDATES", 1)
+    old, new = "Our CI server is Jenkins.", "We no longer use Jenkins, it was too slow."
+    api.store_all([old, *NOTES], created_at=clock.iso(days=-90))
+    api.remember(new)
+    assert in_order([old, new], shown(api, "Which CI server do we have?"))
