@@ -57,7 +57,7 @@ def ask(url: str, answers: Path | None, request: Json) -> Answer:
 
 def stand_in(chats: list[Json], request: Json) -> Answer:
     """No model: it knows the marked turns, and copies each from its first "I" or "my" on."""
-    asked = request["messages"][-1]["content"]
+    asked = request["messages"][-1]["content"].partition("\nMessages:")[2]
     turns = (turn for chat in chats for turn in chat["conversation"] if turn["share_memory"])
     facts = []
     for text in dict.fromkeys(turn["message"] for turn in turns if turn["message"] in asked):
