@@ -1,6 +1,7 @@
 """Candidates from columns that are in memory. It is pure, but for asking what passes a filter."""
 
 from collections.abc import Collection, Sequence
+from typing import Any
 
 import numpy as np
 from django.utils.functional import cached_property
@@ -82,14 +83,15 @@ class CachedIndex:
 
     @cached_property
     def _keyword_scores(self) -> list[Floats]:
-        rarity, scores = bm25.rarity(self.holders, self.space.entries), []
+        rarity = bm25.rarity(self.holders, self.space.entries)
+        scores: list[Any] = []
         for part, (terms, rows, frequencies) in zip(self.parts, self.matches, strict=True):
             lengths = part.records["length"].take(rows)
             worth = bm25.saturation(frequencies, lengths, self.space.mean_length)
             scores.append(np.bincount(rows, rarity.take(terms) * worth, minlength=len(part)))
-        return list(scores)
+        return scores
 
-    def _best_by_words(self, rows: list[Integers], count: int) -> list[int]:
+    def _best_by_words(self, rows: Sequence[Integers], count: int) -> list[int]:
         return list(self._best(rows, list(map(np.take, self._keyword_scores, rows)), count))
 
     def _closest(self, vector: Vectors, among: list[Mask], count: int) -> dict[int, float]:
@@ -103,7 +105,9 @@ class CachedIndex:
         cosines = [part.cosines(vector, own)[0] for part, own in zip(self.parts, rows, strict=True)]
         return self._best(rows, cosines, count)
 
-    def _best(self, rows: list[Integers], values: list[Floats], count: int) -> dict[int, float]:
+    def _best(
+        self, rows: Sequence[Integers], values: Sequence[Floats], count: int
+    ) -> dict[int, float]:
         """The highest values of these rows by `seq`, the newer of equals first. NaN is none."""
         seqs = np.concatenate([p.seqs.take(own) for p, own in zip(self.parts, rows, strict=True)])
         scores = np.concatenate(values)

@@ -186,7 +186,7 @@ class Columns:
 
 def of_namespaces(ids: Sequence[int], model: int) -> tuple[Columns, int | None]:
     """With the stamp that the first of them had at that very moment."""
-    own = db.sql("columns", which=IN_NAMESPACES, model="model = %(model)s")
+    own = db.sql("columns", which=IN_NAMESPACES)
     statement = f"SELECT *, (SELECT stamp FROM remem_namespace WHERE id = %(first)s) FROM ({own}) c"
     with db.using_indexes():
         [(*row, stamp)] = db.rows(
@@ -211,8 +211,7 @@ def details(seqs: Sequence[int], parts: Sequence[Columns], model: int) -> list[D
 
 def statement_for(seqs: str) -> str:
     """SQL for the columns of the memories whose `seq` is in an array, itself given as SQL."""
-    # Adding 0 keeps the plan off the index by namespace and model, which would be read whole.
-    return db.sql("columns", which=f"seq = ANY ({seqs})", model="model + 0 = %(model)s")
+    return db.sql("columns", which=f"seq = ANY ({seqs})")
 
 
 def unpacked(*row: bytes | None) -> Columns:

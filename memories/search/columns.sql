@@ -11,5 +11,6 @@ FROM (
     SELECT string_agg(int8send(seq) || int4send(number), '') AS heads,
            string_agg(halfvec_send(embedding), '') AS vectors
     FROM remem_passage
-    WHERE {which} AND {model}
+    -- Adding 0 keeps any plan from looking for the model along a whole index.
+    WHERE {which} AND model + 0 = %(model)s
 ) AS passages
