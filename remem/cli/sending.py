@@ -15,7 +15,9 @@ from memories.transfer.readers.source import BadLine, Line
 from remem.cli.remote import Refused, Remote
 
 BATCH_RECORDS = 500
-BATCH_BYTES = 4 << 20
+BATCH_BYTES = 2 << 20
+# It leaves room in a request for the names of the parts.
+RECORD_BYTES = limits.BODY_BYTES - 1_000
 # Notes and chats are long, and embedding this much takes some seconds, for which Ctrl-C waits.
 PROSE_BATCH_BYTES = 128 << 10
 PROSE = ("notes", "messages")
@@ -28,14 +30,14 @@ _POSITION = re.compile(r"(\w+)\[(\d+)\][.:] ?")
 @dataclass
 class Batch:
     # By part of the request: the records as JSON, and the lines that they came from.
-    records: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    records: dict[str, list[bytes]] = field(default_factory=lambda: defaultdict(list))
     lines: dict[str, list[Line]] = field(default_factory=lambda: defaultdict(list))
     count: int = 0
     size: int = 0
 
     def body(self, dry_run: bool) -> bytes:
-        parts = [f'"{part}":[{",".join(texts)}]' for part, texts in self.records.items()]
-        return f'{{"dry_run":{json.dumps(dry_run)},{",".join(parts)}}}'.encode()
+        parts = [b'"%s":[%s]' % (n.encode(), b",".join(texts)) for n, texts in self.records.items()]
+        return b'{"dry_run":%s,%s}' % (json.dumps(dry_run).encode(), b",".join(parts))
 
 
 @dataclass
@@ -54,13 +56,17 @@ def in_batches(records: Iterable[Any], namespace: str | None) -> Iterator[Batch]
             values.update(dict.fromkeys(NAMESPACE_FIELDS.get(part, ["namespace"]), namespace))
             values.pop("unless_in_own", None)
             values.pop("unless_in", None)
-        text = json.dumps(values)
-        if len(text) > limits.BODY_BYTES - BATCH_BYTES:
+        # As compact as the server measures a message. A lone surrogate becomes JSON's own escape.
+        compact = json.dumps(values, ensure_ascii=False, separators=(",", ":"))
+        if len(text := compact.encode(errors="backslashreplace")) > RECORD_BYTES:
             raise BadLine(line, "The row is larger than any memory can be.")
+        if batch.size + len(text) > RECORD_BYTES:
+            yield batch
+            batch = Batch()
         batch.records[part].append(text)
         batch.lines[part].append(line)
         batch.count, batch.size = batch.count + 1, batch.size + len(text) + 1
-        most_bytes = PROSE_BATCH_BYTES if part in PROSE else BATCH_BYTES // 2
+        most_bytes = PROSE_BATCH_BYTES if part in PROSE else BATCH_BYTES
         if batch.count == BATCH_RECORDS or batch.size > most_bytes:
             yield batch
             batch = Batch()

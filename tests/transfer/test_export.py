@@ -5,6 +5,7 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
+from memories import limits
 from memories.access import Caller
 from memories.api.serializers import records
 from memories.changes import transitions
@@ -209,6 +210,18 @@ def test_a_history_too_long_for_one_request_comes_back_whole(api, transfer, monk
     for _ in range(2):
         transfer.load(exported)
         assert transfer.records() == exported
+
+
+def test_a_message_of_the_largest_size_comes_back_whole(api, transfer):
+    outputs = ["x" * 2**20, "語" * (limits.WHOLE_MESSAGE_BYTES // 3 - 20)]
+    for output in outputs:
+        body = {"messages": [{"role": "tool", "content": output}]}
+        raw = json.dumps(body, ensure_ascii=False).encode()
+        assert api.call("POST", "threads/t/messages", raw=raw).status_code == 201
+    exported = transfer.records()
+    empty_the_store(api)
+    assert transfer.load(exported)["added"] == 2
+    assert transfer.records() == exported
 
 
 DAMAGE = [
