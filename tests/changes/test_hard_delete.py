@@ -21,7 +21,7 @@ def test_a_hard_delete_leaves_the_text_nowhere(api):
 
     api.delete(memory["id"], hard=True)
     assert tables_that_mention("zanzibar") == []
-    assert tables_that_mention(memory["id"]) == ["remem_event"]
+    assert tables_that_mention(memory["id"]) == ["remem_event", "remem_recall"]
     [event] = api.history(memory["id"])
     assert (event["type"], event["old"]) == ("deleted", None)
     api.refused(404, "GET", f"memories/{memory['id']}", include_archived=True)

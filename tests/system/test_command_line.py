@@ -149,9 +149,9 @@ def test_tasks_are_run_paused_and_listed(home):
 
 
 def test_a_key_is_created_listed_and_revoked(home):
-    shared = home.remem("keys", "create", "team")
-    assert "`local` is shared" in shared.stderr and "--no-local" in shared.stderr
-    key = json.loads(succeeds(home, "keys", "create", "acme", "--no-local", "--json"))
+    shared = home.remem("keys", "create", "team", "--local")
+    assert "granted team, local" in shared.stderr
+    key = json.loads(succeeds(home, "keys", "create", "acme", "--json"))
     assert key["namespaces"] == ["acme"]
     with home.client(key["key"]) as client:
         assert client.get("stats").status_code == 200
