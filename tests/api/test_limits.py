@@ -29,6 +29,10 @@ def appended(make):
     )
 
 
+def said(size):
+    return {"type": "message", "role": "user", "content": "a" + " " * (size - 2) + "b"}
+
+
 def nested(levels):
     return json.loads('{"a":' * levels + "1" + "}" * levels)
 
@@ -51,7 +55,11 @@ LIMITS = {
     "ENTITIES": (100, *extracted("entities", {"name": "x"})),
     "RELATIONSHIPS": (200, *extracted("relationships", {"source": "x", "target": "y"})),
     "BATCH": (1_000, "memories/batch", "memories", lambda size: {"memories": [NOTE] * size}),
-    "MESSAGE_BYTES": (2**20, *appended(lambda size: {"a": "x" * min(size - 19, 2**21)})),
+    "MESSAGE_BYTES": (2**20, *appended(lambda size: said(min(size, 2**21)))),
+    "WHOLE_MESSAGE_BYTES": (
+        15 * 2**20,
+        *appended(lambda size: {"a": "x" * min(size - 19, 15 * 2**20)}),
+    ),
     "MESSAGE_DEPTH": (50, *appended(lambda size: nested(min(size, 500)))),
     "MESSAGE_ID_CHARS": (10_000, *appended(lambda size: {"id": "é" * size})),
     "ITEM_BYTES": (2**20, *put("value", lambda size: {"a": " " * min(size - 8, 2**21)})),

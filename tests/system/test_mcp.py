@@ -106,13 +106,14 @@ def test_a_read_key_is_offered_and_can_call_exactly_the_read_only_tools(server, 
 def test_conversations_context_and_erasing(agent):
     messages = [{"role": "user", "content": "My locker is 12."}, {"role": "tool", "content": "ok"}]
     agent.call("append_messages", thread_id="a/b", messages=json.dumps(messages), namespace="")
-    assert agent.call("list_messages", thread_id="a/b")["messages"] == messages
+    assert agent.call("list_messages", thread_id="a/b")["messages"] == messages[:1]
+    assert agent.call("list_messages", thread_id="a/b", as_sent=True)["messages"] == messages
     assert agent.call("list_threads")["threads"][0]["count"] == 2
     result = agent.ask("call_tool", "context", {"query": "locker", "thread_id": ""})
     assert "user: My locker is 12.\n" in result.content[0].text
     assert result.structured_content["text"] == result.content[0].text
     assert agent.call("delete_thread", thread_id="a/b")["count"] == 2
-    assert "one filter" in agent.error("erase_memories", key="", tags=[], dry_run=False)
+    assert "not be blank" in agent.error("erase_memories", key="", tags=[], dry_run=False)
     assert agent.call("erase_memories", thread_id="a/b") == {"count": 2, "dry_run": True}
     assert agent.call("erase_memories", thread_id="a/b", dry_run=False)["count"] == 2
 
