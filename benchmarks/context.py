@@ -1,13 +1,14 @@
-"""The context block and conversations, on a scratch server: evidence, tokens, and speed.
+"""The context block and conversations, on a scratch server: what it holds, its tokens, and speed.
 
-    python -m benchmarks.context path/to/locomo10.json path/to/beam/chats/100K
+    python -m benchmarks.context path/to/data
 
-With the package `tiktoken` installed, the tokens are also counted by OpenAI's two encodings.
+That folder holds `locomo/`, `beam/`, `memora/` and `sde-bench/`. With the package `tiktoken`
+installed, the tokens are also counted by OpenAI's two encodings.
 """
 
 import argparse
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
@@ -20,7 +21,7 @@ import psycopg
 from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer
 
-from benchmarks import beam, locomo, report
+from benchmarks import beam, coding_sessions, locomo, memora, report, sde_bench
 from benchmarks.__main__ import progress
 from benchmarks.floors import Floors
 from benchmarks.off_topic import OFF_TOPIC
@@ -29,7 +30,7 @@ from benchmarks.stores import Store, WrongData
 from tests.support import scripts
 from tests.support.server import Server
 
-PARTS = ("evidence", "tokens", "speed")
+PARTS = ("memora", "sde-bench", "sessions", "evidence", "tokens", "speed")
 BUDGETS = {"locomo": 1_000, "beam": 2_000}
 TOKENIZERS = {
     "GPT-2": "openai-community/gpt2",
@@ -126,7 +127,7 @@ def tokens(client: Client, counts: dict[str, Count]) -> str:
         where = {"namespace": f"script-{number}"}
         bodies = [{"content": text, "pinned": True, **where} for text in texts if text.strip()]
         client.post("memories/batch", {"memories": bodies})
-        for budget in range(100, 1_200, 37):
+        for budget in range(150, 1_200, 37):
             block = client.post("memories/context", where | {"max_tokens": budget})
             blocks[kind].append((block, budget))
     return _fill(blocks, counts)
@@ -197,15 +198,32 @@ def _appending(bench: Speed) -> dict[str, float]:
     }
 
 
+def on_memora(client: Client, folder: Path) -> Iterator[str]:
+    personas = memora.load(folder)
+    figures = memora.measure(client, personas, memora.store(client, personas))
+    yield report.columns("Memora", {"": figures})
+
+
+def on_sde_bench(client: Client, folder: Path) -> Iterator[str]:
+    tasks, decoys = sde_bench.load(folder)
+    figures = sde_bench.measure(client, tasks, sde_bench.store(client, tasks, decoys))
+    yield report.columns("sde-bench", figures)
+
+
+def on_sessions(client: Client, sde_folder: Path) -> Iterator[str]:
+    projects = coding_sessions.load()
+    coding_sessions.store(client, projects, decoys=sde_bench.load(sde_folder)[1])
+    yield report.columns("Coding sessions", coding_sessions.measure(client, projects))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.context", description=__doc__)
-    parser.add_argument("locomo", type=Path, help="locomo10.json, or a folder of its files")
-    parser.add_argument("beam", type=Path, help="a folder with one folder for each chat")
+    parser.add_argument("data", type=Path, help="the folder of the data sets")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--sizes", nargs="+", type=int, default=[600, 10_000, 100_000])
     given = parser.parse_args()
     try:
-        conversations, chats = locomo.load(given.locomo), beam.load(given.beam)
+        conversations, chats = locomo.load(given.data / "locomo"), beam.load(given.data / "beam")
     except WrongData as error:
         parser.exit(1, f"{error}\n")
     with (
@@ -214,7 +232,10 @@ def main() -> None:
     ):
         bench = Speed(server.port, server.key, Floors(connection), conversations)
         stores = [locomo.as_stores(each)[0] for each in conversations] + chats
-        parts = {
+        parts: dict[str, Callable[[], Iterable[str]]] = {
+            "memora": lambda: on_memora(bench.client(), given.data / "memora"),
+            "sde-bench": lambda: on_sde_bench(bench.client(), given.data / "sde-bench"),
+            "sessions": lambda: on_sessions(bench.client(), given.data / "sde-bench"),
             "evidence": lambda: evidence(bench.client(), stores, counters()),
             "tokens": lambda: [tokens(bench.client(), counters())],
             "speed": lambda: speed(bench, sorted(given.sizes)),

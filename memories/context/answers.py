@@ -17,20 +17,24 @@ from memories.search.turns import MemoryRow
 from memories.text import small_talk, traits
 
 CANDIDATES = 100
-# A conversation that has this share of the results' weight is told to its end, if it has fewer
-# than so many further turns. Its conclusion, and its other turns, get these shares of the best.
-STANDS_ALONE, MOST_FURTHER_TURNS, CONCLUSION, FURTHER_TURN = 0.25, 30, 0.7, 0.3
+# If the best result has this relevance, and its conversation this share of all the results' weight,
+# that conversation is told to its end, unless it has too many further turns.
+CLEAR, STANDS_ALONE, MOST_FURTHER_TURNS = 0.45, 0.25, 30
+# Its conclusion, and its other turns, then get these shares of that relevance.
+CONCLUSION, FURTHER_TURN = 0.7, 0.3
 # The block ends where the rest is worth less than this share of the best item.
 SHARE_OF_BEST = 0.2
 # A turn passes this share of its relevance to the turn that it answers, or that answers it.
 PASSED = 0.85
 # A turn's worth is multiplied by this for each sign that it is only conversation.
-DOUBT = 0.75
+DOUBT = 0.65
 # The assistant talks at length about whatever comes up. Its turns start at this share of their
 # relevance, and gain the more their conversation stands alone among the results.
-ASSISTANT, ESSAY_CHARS = 0.45, 1_500
-# A turn with no more terms than this says little by itself.
-FEW_TERMS = 3
+ASSISTANT, ESSAY_CHARS = 0.6, 1_500
+# The least worth of a short and of a long turn of the assistant.
+REPLY_NEEDS = 0.08, 0.2
+# A turn with few terms says little by itself, and one with many is more than conversation.
+FEW_TERMS, MANY_TERMS = 3, 8
 # The clearest results get the room of up to this many usual items, should they have to be cut.
 LARGEST = 4
 # A preference shares few words with the request that it should steer. So among the first few
@@ -78,13 +82,13 @@ class Answers:
             for item in facts.shown_for(repeats.best_of(found, self.among), self.asked):
                 if item is not found:
                     self.reader.read_turns_around([item])
-                corrections.link(item, self.among)
+                corrections.link(item, self.among, facts.turn_of.get(item))
                 item.grows = True
                 yield item
 
     def _best_first(self) -> Iterator[Item]:
         """A result's relevance bounds the worth of its statements, so they wait in a heap."""
-        results = list(self.relevance)
+        results, at_once = list(self.relevance), self.reader.request.most_items // 3 + 1
         waiting: list[tuple[float, int, Item]] = []
         numbers, best = count(), 0.0
         for place, result in enumerate([*results, None]):
@@ -94,17 +98,22 @@ class Answers:
             if not result or bound < SHARE_OF_BEST * best:
                 break
             if result.is_turn and not result.has_neighbours:
-                self.reader.read_turns_around(
-                    results[place : place + self.reader.request.most_items // 3 + 1]
-                )
-            found = _statements_for(result, self.asked)
-            if not place and self.focus[result.group] >= STANDS_ALONE:
-                found += self._further_turns(result)
-            for statement, share in found:
-                worth = bound * share * _credit(statement, self.focus.get(statement.group, 0))
+                self.reader.read_turns_around(results[place : place + at_once])
+            for statement, worth in self._worths(result, is_best=not place):
                 best = max(best, worth)
                 heapq.heappush(waiting, (-worth, next(numbers), statement))
         yield from self.preferences
+
+    def _worths(self, result: Item, *, is_best: bool) -> Iterator[tuple[Item, float]]:
+        """The statements to show for a result, each with what it is worth."""
+        value, focus = self.relevance[result], self.focus[result.group]
+        statements = _statements_for(result, self.asked)
+        if is_best and value >= CLEAR and focus >= STANDS_ALONE:
+            statements += self._further_turns(result)
+        for item, share in statements:
+            worth = value * share * _credit(item, focus)
+            if not item.by_assistant or worth >= relevance.by_length(item, *REPLY_NEEDS):
+                yield item, worth
 
     def _further_turns(self, turn: Item) -> list[tuple[Item, float]]:
         if len(turn.after) >= TURNS_AFTER:
@@ -143,6 +152,8 @@ def _statements_for(item: Item, asked: frozenset[str]) -> list[tuple[Item, float
     found: list[tuple[Item, float]] = []
     before = item.before if item.before and item.before.speaker != item.speaker else None
     is_echo = False
+    if before and item.by_assistant and before.wording.is_for_now:
+        return []
     if before and item.by_assistant and before.informs:
         found.append((before, PASSED))
         is_echo = repeats.echoes(item, before)
@@ -178,9 +189,7 @@ def _credit(item: Item, focus: float) -> float:
     if item.by_assistant:
         doubts = [not wording.particulars, len(item.text) > ESSAY_CHARS]
         return min(1, ASSISTANT + focus) * DOUBT ** sum(doubts)
-    doubts = [
-        not wording.particulars and not wording.is_personal,
-        not wording.particulars and len(item.terms) <= FEW_TERMS,
-        not wording.particulars and bool(wording.asked),
-    ]
+    if wording.particulars or len(item.terms) > MANY_TERMS:
+        return 1
+    doubts = [not wording.is_personal, len(item.terms) <= FEW_TERMS, bool(wording.asked)]
     return DOUBT ** sum(doubts)

@@ -1,8 +1,9 @@
 """The context block: what an agent should know now, as text for its prompt."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
+from itertools import chain
 
 from django.conf import settings
 
@@ -87,39 +88,49 @@ def _compose(reader: Reader, held: Prompt) -> Context:
         pinned = overview.pinned(reader)
         page.take(pinned, PINNED_SHARE)
         page.take(prompt.changes(held, reader))
-        page.take(_linked(reader, about_the_store(reader)) if about_the_store else answers or ())
+        if about_the_store:
+            items = about_the_store(reader)
+            page.take(_examiner(reader, items)(items))
+        page.take(answers or ())
         page.take(pinned)
     return Context(page.close(), bool(answers and answers.degraded))
 
 
 def _start(reader: Reader, new_page: Callable[[], Timeline]) -> Timeline:
     """All notes if they fit, or else those that matter most. Then what is worth having of chats."""
-    notes, wishes = overview.notes(reader), overview.lasting_wishes(reader)
-    pinned, recent = overview.pinned(reader), overview.recent_turns(reader)
+    pinned, notes = overview.pinned(reader), overview.notes(reader)
+    wishes, recent = overview.lasting_wishes(reader), overview.recent_turns(reader)
     for note in notes:
         # A session gets a memory once, so a note that doesn't fit whole waits for its prompt.
         note.may_be_cut, note.grows = note.row.pinned or not reader.request.session, True
-    wishes = [item for item in _linked(reader, notes + wishes + recent) if item in wishes]
+    examined = _examiner(reader, notes + wishes + recent)
     page = new_page()
-    page.take(pinned + notes)
-    if page.left_out:
+    page.take(chain(pinned, examined(notes)))
+    if page.left_out and (pinned or wishes):
         page = new_page()
         page.take(pinned, PINNED_SHARE)
-        page.take(wishes, WISHES_SHARE)
-        page.take(notes)
+        page.take(examined(wishes), WISHES_SHARE)
+        page.take(examined(notes))
         page.take(pinned)
-    page.take(wishes, 1 / 2 if recent else 1)
-    page.take(recent, min(1, RECENT_TOKENS / max(page.room, 1)))
-    page.take(wishes)
+    page.take(examined(wishes), 1 / 2 if recent else 1)
+    page.take(examined(recent), min(1, RECENT_TOKENS / max(page.room, 1)))
+    page.take(examined(wishes))
     return page
 
 
-def _linked(reader: Reader, items: list[Item]) -> list[Item]:
-    """Items that no search found, with their corrections, and facts in place of their turns."""
-    distilled = Facts(items, reader).of_turn
+def _examiner(reader: Reader, items: list[Item]) -> Callable[[list[Item]], Iterator[Item]]:
+    """Goes through some of these items, which no search found, and gives each its corrections.
+
+    It leaves out repeats, and the turns that have distilled facts.
+    """
+    reader.read_turns_around(items)
+    facts = Facts(items, reader)
+    distilled = facts.of_turn
     among = Likeness([item for item in dict.fromkeys(items) if item not in distilled])
-    kept = list(dict.fromkeys(repeats.best_of(item, among) for item in among.items))
-    reader.read_turns_around(kept)
-    for item in kept:
-        corrections.link(item, among)
-    return kept
+
+    def examined(some: list[Item]) -> Iterator[Item]:
+        for item in (repeats.best_of(each, among) for each in some if each not in distilled):
+            corrections.link(item, among, facts.turn_of.get(item))
+            yield item
+
+    return examined

@@ -22,14 +22,22 @@ TERMS_FOR_EACH_RARE = 10
 MOST_EXAMINED, MOST_LATER = 4, 2
 
 
-def link(item: Item, among: Likeness) -> None:
-    """Fill in `later` of an item, and of the statements that this brings in."""
-    waiting = [item]
+def link(item: Item, among: Likeness, source: Item | None = None) -> None:
+    """Fill in `later` of an item, and of the statements that this brings in.
+
+    What corrects the `source` of a distilled fact corrects the fact too.
+    """
+    waiting = [item, source] if source else [item]
     while waiting:
         if (each := waiting.pop()).later is None:
             found = [*_in_conversation(each), *_on_the_same_subject(each, among)]
             each.later = list(dict.fromkeys(found))
             waiting += each.later
+    if source:
+        later = [*(item.later or ()), *(source.later or ())]
+        # A fact is stored after its turn and under its date, but doesn't correct it.
+        is_own = {each for each in later if each.is_distilled and each.stated_at == item.stated_at}
+        item.later = [each for each in dict.fromkeys(later) if each not in is_own]
 
 
 def _in_conversation(turn: Item) -> list[Item]:

@@ -33,8 +33,6 @@ class Facts:
             if turn := turns.get(source):
                 self.turn_of[fact] = turn
                 self.of_turn[turn].append(fact)
-                # What corrects the turn corrects the fact.
-                fact.after = turn.after
 
     def shown_for(self, item: Item, asked: Set[str]) -> list[Item]:
         """The facts, unless their turn has a name, a number or a queried word that they lack."""

@@ -66,7 +66,8 @@ class Item:
     @cached_property
     def text(self) -> str:
         words = words_of(self.row.content)
-        return words.removeprefix(f"{self.row.author}: ").strip() or words
+        label = f"{self.row.author}: " if self.row.author else ""
+        return words.removeprefix(label).strip() or words
 
     @cached_property
     def by_assistant(self) -> bool:
@@ -76,8 +77,8 @@ class Item:
         return messages.is_assistants(self.row.message)
 
     @cached_property
-    def speaker(self) -> tuple[str | None, bool]:
-        return self.row.author, self.by_assistant
+    def speaker(self) -> str | bool:
+        return self.row.author or self.by_assistant
 
     @cached_property
     def wording(self) -> Wording:

@@ -8,6 +8,7 @@ from django.utils.functional import cached_property
 
 from memories.context.items import COMPARED_CHARS, Item
 from memories.ranking.inputs import Vectors
+from memories.text.terms import spelled
 
 # Of the vectors that stand in where there is no embedding.
 TERM_DIMENSIONS = 1_024
@@ -19,6 +20,7 @@ class Likeness:
     def __init__(self, items: Sequence[Item]) -> None:
         self.items = [item for item in items if item.vector is not None] or list(items)
         self.places = {item: place for place, item in enumerate(self.items)}
+        self._mentions: dict[str, int] = {}
 
     def alike(self, item: Item, least: float) -> Iterator[tuple[Item, float]]:
         """The others whose cosine with it is at least this, closest first."""
@@ -32,8 +34,9 @@ class Likeness:
 
     def mentions(self, term: str) -> int:
         """About how often a term occurs in all of the items."""
-        # A stem such as "happi" isn't part of its word.
-        return self._text.count(term.removesuffix("i"))
+        if term not in self._mentions:
+            self._mentions[term] = self._text.count(spelled(term))
+        return self._mentions[term]
 
     @cached_property
     def _text(self) -> str:

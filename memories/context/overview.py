@@ -15,7 +15,7 @@ from django.db.models import OuterRef, Q
 from memories.context.items import Item
 from memories.context.reader import Reader
 from memories.models import Entry, Namespace
-from memories.text import traits
+from memories.text import small_talk, traits
 from memories.vocabulary import COMMIT_TAG, DISTILLED_TAG
 
 # How many of a namespace's latest notes, and of its latest turns of each kind, are weighed.
@@ -47,6 +47,11 @@ _ABOUT_THE_USER = re.compile(
     r"|who (?:am i|i am|is the user)\b|describe (?:me|myself|the user)\b(?!['’])"
     r"|(?:you|what do you) (?:still )?(?:remember|know)(?: me)?(?=\W{0,9}$))",
     re.IGNORECASE,
+)
+_NO_SUBJECT = frozenset(
+    """remind remember recall tell told show list give summarize summarise summary saved stored
+    last yesterday earlier previously previous recently session week pick resume currently
+    already personally personal details facts memory memories""".split()  # noqa: SIM905
 )
 
 
@@ -116,10 +121,13 @@ def recent_turns(reader: Reader) -> list[Item]:
 
 
 def for_question(query: str) -> Callable[[Reader], list[Item]] | None:
-    """How to answer a query that shares no word with its answer, if it is one."""
-    if _ABOUT_THE_USER.search(query):
-        return _about_the_user
-    return _latest_work if _CATCHING_UP.search(query) else None
+    """How to answer a query that has no subject to search for, if it is one of the known kinds."""
+    for pattern, answer in ((_ABOUT_THE_USER, _about_the_user), (_CATCHING_UP, _latest_work)):
+        rest, matches = pattern.subn(" ", query)
+        # "Who am I meeting on Friday?" has a subject.
+        if matches and set(small_talk.informative_words(rest)) <= _NO_SUBJECT:
+            return answer
+    return None
 
 
 def _about_the_user(reader: Reader) -> list[Item]:

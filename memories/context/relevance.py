@@ -10,23 +10,26 @@ from operator import itemgetter
 
 from memories.context.items import Item
 from memories.ranking.query import Mode, Query
-from memories.text.terms import is_identifier
+from memories.text.terms import is_identifier, spelled
 
-# If any result scores at least ANSWERED, those that score at least WEAKEST are considered.
-ANSWERED, WEAKEST = 0.2, 0.1
-# A conversation or a note is opened if its best turn has this share of the best score.
-SHARE_TO_OPEN, LEAST_TO_OPEN = 0.25, 0.16
+# The best result needs this score. Another note, or another conversation's best turn, needs this
+# share of the best score and, unless its cosine is close, that score too.
+ANSWERED, SHARE_TO_OPEN = 0.2, 0.25
+# The other turns of such a conversation need this score.
+WEAKEST = 0.1
 # The cosine of texts that have nothing in common, and the one below which a score is cut.
 UNRELATED, CLOSE = 0.15, 0.45
 # Where the closest result is closer still, the cut begins at this share of its cosine.
 SHARE_OF_CLOSEST = 0.85
 # A long text costs more of the budget, so more is asked of it. Between these lengths that rises.
-SHORT_CHARS, LONG_CHARS = 150, 350
+SHORT_CHARS, LONG_CHARS = 150, 300
 # The score is cut by the cosine's shortfall, raised to this power for a short and a long text.
 SHORT_POWER, LONG_POWER = 0.5, 4
-# To open its conversation, a long turn needs this many times the score of a short one.
-LONG_NEEDS = 2.5
-GAMMA0, MIX = 0.3, 0.25
+# Unless its cosine is close, a long turn needs this many times the score of a short one.
+LONG_NEEDS = 2
+# In the best conversation only this power of the cut applies, since turns such as "Seven. Eight
+# trips it." matter there. The others' turns are cut by this power of how far they are behind it.
+MILDLY = 0.25
 
 
 def of(candidates: Sequence[Item], query: Query, asked: Set[str]) -> dict[Item, float]:
@@ -37,19 +40,23 @@ def of(candidates: Sequence[Item], query: Query, asked: Set[str]) -> dict[Item, 
     leader = next(telling, None)
     if leader is None or (best := scores[leader]) < ANSWERED:
         return {}
-    least = max(SHARE_TO_OPEN * best, LEAST_TO_OPEN)
     leads = {leader.group: best}
     for item, score in scores.items():
-        if item.group not in leads and best >= score >= least * _by_length(item, 1, LONG_NEEDS):
+        if item.group not in leads and best >= score >= _needed_to_open(item, best):
             leads[item.group] = score
     found = {}
     for item, score in scores.items():
         if item.group == leader.group:
-            # Turns such as "Seven. Eight trips it." matter here, though their cosine is low.
-            found[item] = max(score, score**GAMMA0 * (item.score or 0) ** (1 - GAMMA0))
+            found[item] = max(score, score**MILDLY * (item.score or 0) ** (1 - MILDLY))
         elif item.group in leads:
-            found[item] = score * (leads[item.group] / best) ** MIX
+            found[item] = score * (leads[item.group] / best) ** MILDLY
     return _best_first({item: value for item, value in found.items() if value >= WEAKEST})
+
+
+def _needed_to_open(item: Item, best: float) -> float:
+    if item.similarity is None or item.similarity >= CLOSE:
+        return SHARE_TO_OPEN * best
+    return max(SHARE_TO_OPEN * best, ANSWERED) * by_length(item, 1, LONG_NEEDS)
 
 
 def _checked_scores(candidates: Sequence[Item], query: Query, asked: Set[str]) -> dict[Item, float]:
@@ -79,18 +86,18 @@ def _agreement(item: Item, closeness: float, names: Set[str]) -> float:
     # The model knows no names, and a preference shares little with what it should steer.
     if any(_holds_all(item, {name}) for name in names):
         return 1
-    is_own = item.is_standing and (item.wording.is_personal or not item.is_turn)
-    if is_own and item.wording.is_liking:
+    if item.is_standing and item.wording.is_liking:
         return 1
-    return float(closeness ** _by_length(item, SHORT_POWER, LONG_POWER))
+    return float(closeness ** by_length(item, SHORT_POWER, LONG_POWER))
 
 
 def _holds_all(item: Item, terms: Set[str]) -> bool:
     text = item.row.content.lower()
-    return bool(terms) and all(term in text for term in terms)
+    return bool(terms) and all(spelled(term) in text for term in terms)
 
 
-def _by_length(item: Item, short: float, long: float) -> float:
+def by_length(item: Item, short: float, long: float) -> float:
+    """The first value for a short text, the second for a long one, and in between a blend."""
     share = (len(item.row.content) - SHORT_CHARS) / (LONG_CHARS - SHORT_CHARS)
     return short + (long - short) * min(max(share, 0), 1)
 

@@ -8,7 +8,8 @@ from django.conf import settings
 from memories.filters import Filters
 
 DEFAULT_TOKENS, TURNS_IN_HAND = 1_000, 10
-# A lower bound on an item's tokens, used to cap how many rows we fetch.
+# A lower bound on an item's tokens, and half of one on its bytes. It is used to cap how many rows
+# we fetch.
 SMALLEST_ITEM, MOST_ITEMS = 15, 1_000
 
 
@@ -29,7 +30,8 @@ class Request:
 
     @property
     def most_items(self) -> int:
-        return min(self.max_tokens // SMALLEST_ITEM + 1, MOST_ITEMS)
+        room = min(self.max_tokens, self.max_bytes // 2 if self.max_bytes else self.max_tokens)
+        return min(room // SMALLEST_ITEM + 1, MOST_ITEMS)
 
     @property
     def zone(self) -> tzinfo:

@@ -51,7 +51,8 @@ _PLEASANTRY = re.compile(
     r"|(?:that|it|this|those|these) (?:all |really |definitely )?(?:sounds?|makes sense)"
     rf"|(?:that|it|this|those|these)(?:['’]s| is| are| was| has been) (?:\w+ ){{0,3}}{_PRAISE}"
     r"|that['’]s (?:all|everything)|(?:it['’]s|i['’]m) (?:going|doing) (?:well|great|fine|good)"
-    r"|you['’]re (?:very |most )?welcome|have an? |feel free|let me know|good luck|best of luck)",
+    r"|you['’]re (?:very |most )?welcome|no (?:problem|worries)|have an? "
+    r"|feel free|let me know|good luck|best of luck)",
     re.IGNORECASE,
 )
 # A number, a name from a program, a quotation, or a capital letter inside a sentence.

@@ -87,6 +87,11 @@ def query_terms(text: str) -> list[str]:
     return terms[:MAX_QUERY_TERMS]
 
 
+def spelled(term: str) -> str:
+    """The part of a term that its words hold letter for letter. "Happy" has the stem "happi"."""
+    return term.removesuffix("i") or term
+
+
 def is_identifier(term: str) -> bool:
     """Whether a term is a code or a name from a program, which only an exact match answers."""
     if term.isalpha() or len(term) < 4:

@@ -19,6 +19,8 @@ ANNOUNCES_CHANGE = 128
 # People say what they want first. Further down, such words belong to what they have pasted.
 OPENING_CHARS = 400
 SHORT_CHARS = 300
+# The subject of a verb stands at most this far before it.
+SUBJECT_CHARS = 30
 
 SENTENCE_START = r"(?:^|[.!?;:]\s++|\n[^\S\n]*+)(?:[-*] )?(?:please,? )?"
 _NOT = r"(?: not|n['’]?t| never)"
@@ -94,6 +96,7 @@ _PASTED = _pattern(
 _QUOTED = re.compile(r'"[^"\n]{20,}"|“[^“”]{20,}”|«[^«»]{20,}»')
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s|\n")
 _FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y)\b")
+_ONESELF = _pattern(r"\b(?:i|my|we|our)\b")
 
 
 def of(content: str) -> int:
@@ -124,13 +127,16 @@ def holds_for_good(turn: str) -> bool:
     lasting = _lasting_words(turn)
     if _FROM_NOW_ON.search(lasting):
         return True
-    is_own_liking = is_liking(lasting) and _FIRST_PERSON.search(lasting)
-    return len(turn) < SHORT_CHARS and bool(is_own_liking or _RULE.search(lasting))
+    return len(turn) < SHORT_CHARS and bool(is_liking(lasting, own=True) or _RULE.search(lasting))
 
 
-def is_liking(text: str) -> bool:
-    """Whether it is a short statement of what someone likes, dislikes or can't have."""
-    return len(text) < SHORT_CHARS and bool(_LIKING.search(_APPROVAL.sub("", text)))
+def is_liking(text: str, *, own: bool) -> bool:
+    """Whether it briefly tells what someone, or with `own` the speaker, likes or can't have."""
+    if len(text) >= SHORT_CHARS:
+        return False
+    text = _APPROVAL.sub("", text)
+    leading_up = (text[max(m.start() - SUBJECT_CHARS, 0) : m.end()] for m in _LIKING.finditer(text))
+    return any(not own or _ONESELF.search(words) for words in leading_up)
 
 
 def is_passing_order(turn: str) -> bool:

@@ -50,7 +50,7 @@ class Wording:
 
     @cached_property
     def is_liking(self) -> bool:
-        return traits.is_liking(self.told)
+        return traits.is_liking(self.told, own=self.is_spoken)
 
     @cached_property
     def is_for_now(self) -> bool:

@@ -97,8 +97,8 @@ TOOLS = {
         role=Role.READ,
     ),
     "context": _tool(
-        "Get what you should know now: pinned notes, the user's standing preferences, and what"
-        " bears on the request. Call it when a conversation starts.",
+        "Get what you should know now: what bears on the request, or with none the notes. Of two"
+        " that disagree, the later usually holds. Call it when a conversation starts.",
         ContextRequest,
         *("query", "max_tokens"),
         answer=operations.context_block,

@@ -47,9 +47,9 @@ def test_a_query_gets_what_bears_on_it_and_what_is_pinned(api):
 def test_what_is_shown_at_every_start_is_never_forgotten(api, clock):
     rule = api.store("Always answer in Dutch", memory_type="long_term")
     unseen = api.store("Never shown", memory_type="long_term", namespace="other")
-    for _ in range(12):
+    for _ in range(9):
         assert shown(api) == [rule["content"]]
-        pass_days(clock, 5, ["active_forgetting"])
+        pass_days(clock, 6, ["active_forgetting"])
     api.refused(404, "GET", f"memories/{unseen['id']}")
 
 

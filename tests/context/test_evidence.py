@@ -183,3 +183,12 @@ def test_the_best_answer_brings_a_correction_from_beyond_the_querys_results(
     api.store_all([old, *NOTES], created_at=clock.iso(days=-90))
     api.remember(new)
     assert in_order([old, new], shown(api, "Which CI server do we have?"))
+
+
+@pytest.mark.parametrize(
+    "query", ["Who am I meeting on Friday?", "Whom do I meet on Friday, do you remember?"]
+)
+def test_a_question_with_a_subject_is_searched_for_though_it_sounds_like_one_about_me(api, query):
+    api.remember(meeting := "Meeting with the auditor on Friday", created_at="2020-01-01")
+    api.store_all(NOTES)
+    assert meeting in shown(api, query, max_tokens=150)

@@ -17,7 +17,7 @@ class ContextRequest(Filtered):
         max_length=limits.QUERY_CHARS,
         required=False,
         allow_blank=True,
-        help_text="The user's request. Without one, the text has the latest work.",
+        help_text="The user's request. Without one, the text has the notes and the latest work.",
     )
     max_tokens = f.Whole(
         min_value=1, max_value=MOST_TOKENS, default=DEFAULT_TOKENS, help_text="For the whole text."
@@ -46,5 +46,5 @@ class ContextBlock(Output):
     text = s.CharField(help_text="Ready for a prompt, or empty if there is nothing to say.")
     memory_ids = s.ListField(child=s.UUIDField(), help_text="Of its items, in their order.")
     tokens = s.IntegerField(help_text="At most this many, whichever tokenizer counts.")
-    truncated = s.BooleanField(help_text="Whether max_tokens cut or left out an item.")
+    truncated = s.BooleanField(help_text="Whether the budget cut or left out an item.")
     degraded = s.BooleanField(required=False, help_text="The embedder or the reranker is down.")
