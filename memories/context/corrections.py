@@ -5,7 +5,7 @@ a doubtful later statement is given too.
 """
 
 from collections.abc import Set
-from itertools import islice
+from itertools import islice, takewhile
 
 from memories.context.items import Item
 from memories.context.likeness import Likeness
@@ -18,8 +18,8 @@ ALIKE, RELATED = 0.8, 0.4
 RARE = 6
 # A long text shares some rare term with anything, so it needs one more for each so many terms.
 TERMS_FOR_EACH_RARE = 10
-# How many of the closest later statements are examined, and how many are taken.
-MOST_EXAMINED, MOST_LATER = 4, 2
+# Beside the latest statement on a subject, how many of the closest are examined, and taken.
+MOST_EXAMINED, MOST_CLOSEST = 4, 2
 
 
 def link(item: Item, among: Likeness, source: Item | None = None) -> None:
@@ -30,8 +30,11 @@ def link(item: Item, among: Likeness, source: Item | None = None) -> None:
     waiting = [item, source] if source else [item]
     while waiting:
         if (each := waiting.pop()).later is None:
-            found = [*_in_conversation(each), *_on_the_same_subject(each, among)]
-            each.later = list(dict.fromkeys(found))
+            alike = _on_the_same_subject(each, among)
+            # The latest tells what holds. With all of them, a series of like notes would never fit.
+            latest = sorted(alike, key=lambda other: other.order)[-1:]
+            closest = alike[:MOST_CLOSEST] if each in (item, source) else []
+            each.later = list(dict.fromkeys([*_in_conversation(each), *closest, *latest]))
             waiting += each.later
     if source:
         later = [*(item.later or ()), *(source.later or ())]
@@ -66,15 +69,19 @@ def _on_the_same_subject(item: Item, among: Likeness) -> list[Item]:
         for other, cosine in item.closest or among.alike(item, RELATED)
         if other.order > item.order and _may_correct(other, item)
     )
+    examined = dict(islice(later, MOST_EXAMINED))
+    if len(examined) == MOST_EXAMINED:
+        very_alike = takewhile(lambda pair: pair[1] >= ALIKE, later)
+        examined.update(sorted(very_alike, key=lambda pair: pair[0].order)[-1:])
     found = []
-    for other, cosine in islice(later, MOST_EXAMINED):
+    for other, cosine in examined.items():
         shared = item.terms & other.terms
         is_restated = cosine >= ALIKE or 2 * len(shared) >= max(
             len(item.terms), len(other.terms), 1
         )
         if other.informs and (is_restated or _tells_of_a_change(other, shared, among)):
             found.append(other)
-    return found[:MOST_LATER]
+    return found
 
 
 def _tells_of_a_change(later: Item, shared: Set[str], among: Likeness) -> bool:

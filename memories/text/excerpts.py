@@ -22,18 +22,12 @@ MOST_MISSES = 8
 class Excerpts:
     """The cuts of one text: whole sentences, each with the heading or lead-in that governs it.
 
-    They hold the sentences with the most of the rarer `terms`, or those that are `preferred`, and
-    then what surrounds the best one. `count` gives the tokens of a text.
+    They hold the sentences with the most of the rarer `terms`, and then what surrounds the best
+    one. `count` gives the tokens of a text.
     """
 
-    def __init__(
-        self,
-        text: str,
-        terms: Sequence[str],
-        count: Callable[[str], int],
-        preferred: Callable[[str], bool] | None = None,
-    ) -> None:
-        self.text, self.terms, self.count, self.preferred = text, terms, count, preferred
+    def __init__(self, text: str, terms: Sequence[str], count: Callable[[str], int]) -> None:
+        self.text, self.terms, self.count = text, terms, count
 
     def fits(self, budget: int) -> bool:
         # No token stands for this many characters, so a far longer text needn't be counted.
@@ -155,8 +149,4 @@ class Excerpts:
         ]
         holders = Counter(term for found in matches for term in found)
         weights = {term: math.log(1 + len(texts) / count) for term, count in holders.items()}
-        scores = [sum(map(weights.__getitem__, found)) for found in matches]
-        if self.preferred:
-            lift = 1 + 2 * max(scores, default=0)
-            return [s + lift * self.preferred(text) for s, text in zip(scores, texts, strict=True)]
-        return scores
+        return [sum(map(weights.__getitem__, found)) for found in matches]

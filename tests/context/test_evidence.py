@@ -192,3 +192,11 @@ def test_a_question_with_a_subject_is_searched_for_though_it_sounds_like_one_abo
     api.remember(meeting := "Meeting with the auditor on Friday", created_at="2020-01-01")
     api.store_all(NOTES)
     assert meeting in shown(api, query, max_tokens=150)
+
+
+@pytest.mark.parametrize("wanted", [0, 31])
+def test_one_of_a_long_series_of_like_notes_can_be_shown(api, wanted):
+    notes = [f"The service node-{n * 7919:x}x listens on port {8000 + n}." for n in range(60)]
+    api.store_all(notes)
+    query = f"Which port does node-{wanted * 7919:x}x listen on?"
+    assert notes[wanted] in shown(api, query, max_tokens=250)
