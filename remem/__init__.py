@@ -1,3 +1,3 @@
 """The process: configuration, the command line, the supervisor and the HTTP front."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
