@@ -187,9 +187,12 @@ def _credit(item: Item, focus: float) -> float:
         return 1
     wording = item.wording
     if item.by_assistant:
-        doubts = [not wording.particulars, len(item.text) > ESSAY_CHARS]
+        is_asked = bool(item.before and item.before.wording.asked)
+        is_brief = len(item.terms) <= MANY_TERMS
+        acknowledges = wording.opens_with_small_talk and is_brief and not is_asked
+        doubts = [not wording.particulars, len(item.text) > ESSAY_CHARS, 2 * acknowledges]
         return min(1, ASSISTANT + focus) * DOUBT ** sum(doubts)
     if wording.particulars or len(item.terms) > MANY_TERMS:
         return 1
-    doubts = [not wording.is_personal, len(item.terms) <= FEW_TERMS, bool(wording.asked)]
+    doubts = [not wording.is_personal, len(item.terms) < FEW_TERMS, bool(wording.asked)]
     return DOUBT ** sum(doubts)

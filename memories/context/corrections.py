@@ -19,7 +19,7 @@ RARE = 6
 # A long text shares some rare term with anything, so it needs one more for each so many terms.
 TERMS_FOR_EACH_RARE = 10
 # Beside the latest statement on a subject, how many of the closest are examined, and taken.
-MOST_EXAMINED, MOST_CLOSEST = 4, 2
+MOST_EXAMINED, MOST_CHANGES = 4, 2
 
 
 def link(item: Item, among: Likeness, source: Item | None = None) -> None:
@@ -30,11 +30,8 @@ def link(item: Item, among: Likeness, source: Item | None = None) -> None:
     waiting = [item, source] if source else [item]
     while waiting:
         if (each := waiting.pop()).later is None:
-            alike = _on_the_same_subject(each, among)
-            # The latest tells what holds. With all of them, a series of like notes would never fit.
-            latest = sorted(alike, key=lambda other: other.order)[-1:]
-            closest = alike[:MOST_CLOSEST] if each in (item, source) else []
-            each.later = list(dict.fromkeys([*_in_conversation(each), *closest, *latest]))
+            found = _on_the_same_subject(each, among, is_result=each in (item, source))
+            each.later = list(dict.fromkeys([*_in_conversation(each), *found]))
             waiting += each.later
     if source:
         later = [*(item.later or ()), *(source.later or ())]
@@ -63,7 +60,8 @@ def _in_conversation(turn: Item) -> list[Item]:
     return [each for each in found if each.informs or (each is found[-1] and is_unanswered)]
 
 
-def _on_the_same_subject(item: Item, among: Likeness) -> list[Item]:
+def _on_the_same_subject(item: Item, among: Likeness, *, is_result: bool) -> list[Item]:
+    """The later statements that tell of a change to its subject, or that state it anew."""
     later = (
         (other, cosine)
         for other, cosine in item.closest or among.alike(item, RELATED)
@@ -73,15 +71,18 @@ def _on_the_same_subject(item: Item, among: Likeness) -> list[Item]:
     if len(examined) == MOST_EXAMINED:
         very_alike = takewhile(lambda pair: pair[1] >= ALIKE, later)
         examined.update(sorted(very_alike, key=lambda pair: pair[0].order)[-1:])
-    found = []
+    changes, restatements = [], []
     for other, cosine in examined.items():
         shared = item.terms & other.terms
-        is_restated = cosine >= ALIKE or 2 * len(shared) >= max(
-            len(item.terms), len(other.terms), 1
-        )
-        if other.informs and (is_restated or _tells_of_a_change(other, shared, among)):
-            found.append(other)
-    return found
+        if not other.informs:
+            continue
+        if _tells_of_a_change(other, shared, among):
+            changes.append(other)
+        elif cosine >= ALIKE or 2 * len(shared) >= max(len(item.terms), len(other.terms), 1):
+            restatements.append(other)
+    # The latest tells what holds. With all of them, a series of like notes would never fit.
+    latest = sorted(restatements, key=lambda other: other.order)[-1:]
+    return changes[:MOST_CHANGES] + restatements[: 1 if is_result else 0] + latest
 
 
 def _tells_of_a_change(later: Item, shared: Set[str], among: Likeness) -> bool:

@@ -26,6 +26,10 @@ class Wording:
             return small_talk.statements(self.text)
         return "" if small_talk.is_bare_courtesy(self.text) else self.text
 
+    @property
+    def opens_with_small_talk(self) -> bool:
+        return self.told[:20] != self.text[:20]
+
     @cached_property
     def all_terms(self) -> frozenset[str]:
         return frozenset(document_terms(self.told))
