@@ -143,6 +143,7 @@ def _preferences(candidates: Sequence[Item], query: Query, *, is_answered: bool)
         for item in candidates[:considered]
         if item.is_standing and (item.score or 0) >= least and not item.is_commit
         if len(item.text) <= SHORT_PREFERENCE_CHARS or (is_answered and not item.is_turn)
+        if is_answered or not relevance.is_unrelated(item)
         if not item.is_turn or traits.holds_for_good(item.text)
     ]
 

@@ -24,6 +24,8 @@ LEAST_CUT = 20
 MOST_MISSES = 4
 # From this cosine on, two items may be about one thing, and so keep their order of time.
 RELATED = 0.4
+# Among more conversations and notes than this, the order of time is the easier one to follow.
+MOST_REORDERED = 10
 
 
 class Block(NamedTuple):
@@ -180,7 +182,7 @@ class Timeline(Page):
         by_time = _by_conversation(self.by_item.values())
         reserved = sum(line.above for line in self.by_item.values())
         # Keeping a topic together repeats some headings, which there may be no room for.
-        by_topic = _by_topic(by_time)
+        by_topic = _by_topic(by_time) if len(by_time) <= MOST_REORDERED else by_time
         is_affordable = self._cost_of_headings(by_topic) - reserved <= self.room
         groups = by_topic if is_affordable else by_time
         self.spent += self._cost_of_headings(groups) - reserved

@@ -18,7 +18,9 @@ ANSWERED, SHARE_TO_OPEN = 0.2, 0.25
 # The other turns of such a conversation need this score.
 WEAKEST = 0.1
 # The cosine of texts that have nothing in common, and the one below which a score is cut.
-UNRELATED, CLOSE = 0.15, 0.45
+UNRELATED, CLOSE = 0.1, 0.45
+# The best score is raised to the closest cosine less this.
+COSINE_ABOVE_SCORE = 0.15
 # Where the closest result is closer still, the cut begins at this share of its cosine.
 SHARE_OF_CLOSEST = 0.85
 # A long text costs more of the budget, so more is asked of it. Between these lengths that rises.
@@ -64,7 +66,7 @@ def _checked_scores(candidates: Sequence[Item], query: Query, asked: Set[str]) -
     top = max((item.score or 0 for item in candidates), default=0)
     closest = max((item.similarity or 0 for item in candidates[:10]), default=0)
     # In a small store on one topic nothing stands out, though all of it may be close.
-    lift = max(top, closest - UNRELATED) / (top or 1)
+    lift = max(top, closest - COSINE_ABOVE_SCORE) / (top or 1)
     # What happened "yesterday" is found by its date, and a summary wants a topic's far ends too.
     close = (
         0
@@ -86,9 +88,13 @@ def _agreement(item: Item, closeness: float, names: Set[str]) -> float:
     # The model knows no names, and a preference shares little with what it should steer.
     if any(_holds_all(item, {name}) for name in names):
         return 1
-    if item.is_standing and item.wording.is_liking:
+    if item.is_standing and not is_unrelated(item) and item.wording.is_liking:
         return 1
     return float(closeness ** by_length(item, SHORT_POWER, LONG_POWER))
+
+
+def is_unrelated(item: Item) -> bool:
+    return item.similarity is not None and item.similarity < UNRELATED
 
 
 def _holds_all(item: Item, terms: Set[str]) -> bool:
