@@ -81,6 +81,9 @@ def fill(http):
     post("/items/write", put=[item], namespace=NAMESPACE)
     [item] = post("/items/search", prefix=["users"], namespace=NAMESPACE)["items"]
     ids.append(item["memory_id"])
+    as_a_user = {"X-Remem-User": "ann%40example.com"}
+    http.post("/memories/remember", json={"content": "Likes tea"}, headers=as_a_user)
+    post("/memories/context", query="office", session="first", namespace=NAMESPACE)
     return {
         "memories": [
             f"/threads/chat/messages?namespace={NAMESPACE}",
@@ -89,6 +92,7 @@ def fill(http):
             f"/stats?namespace={NAMESPACE}",
         ],
         "the rest": [
+            "/users",
             "/profiles/support",
             "/profiles/support/bindings",
             f"/profiles/support/memories/{ids[2]}",

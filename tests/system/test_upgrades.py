@@ -83,9 +83,10 @@ def test_the_data_folder_of_a_release_is_served(release, make_server):
 @each_release
 def test_the_database_of_a_release_is_migrated_at_the_start(release, cluster, start_server):
     url = new_database(cluster, f"release-{release.name}")
+    dump = gzip.decompress((release / "database.sql.gz").read_bytes())
     subprocess.run(
         [cluster.programs() / "psql", "--quiet", "--no-psqlrc", "--set=ON_ERROR_STOP=1", url],
-        input=gzip.decompress((release / "database.sql.gz").read_bytes()) + OLD_DEFAULTS,
+        input=dump + (OLD_DEFAULTS if release.name in ("0.1.0", "0.2.0") else b""),
         check=True,
     )
     server = start_server("--only", "web", env={"DATABASE_URL": url})
