@@ -97,8 +97,8 @@ def test_a_restore_brings_back_every_row_and_the_store_works_on(api):
     assert everything() == before
     restoring.rebuild_derived()
     assert Api(acme.key).recalled("Where does she live?")[0] == "Lives in Faro"
-    assert (acme.append("t", said), acme.messages("t")) == (appended, said)
-    acme.store("A new note", namespace="local")
+    assert (acme.append("t", said), acme.messages("t", as_sent=True)) == (appended, said)
+    api.store("A new note", namespace="local")
     acme.restore(last["id"])
     assert faults(connection.connection) == {}
 

@@ -161,7 +161,8 @@ class Client(threading.Thread):
 
     def reread(self):
         namespace, _, thread = series = self.series("thread_id")
-        if answer := self.call("GET", f"/threads/{thread}/messages", namespace=namespace):
+        path = f"/threads/{thread}/messages"
+        if answer := self.call("GET", path, namespace=namespace, as_sent="true"):
             turns = tuple(message["content"] for message in answer["messages"])
             if turns not in self.accounts.series[series]:
                 self.accounts.unexpected.append((self.kind, series, turns))

@@ -42,7 +42,7 @@ def test_five_small_tools_do_a_days_work_in_plain_lines(server, key, transport):
         line = agent.say("recall", query="Which package manager?")
         assert line.endswith("key tool: The frontend uses pnpm") and len(line) < 50 + 22
         assert agent.say("feedback", target_id=id_in(line), signal="useful") == "Noted."
-        assert line in agent.say("context").splitlines()
+        assert f"[{id_in(line)}] key tool: The frontend uses pnpm" in agent.say("context")
 
         answer = agent.say("remember", content="The frontend uses bun", key="tool")
         assert "It replaces" in answer and "The frontend uses pnpm" in answer

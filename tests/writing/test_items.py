@@ -66,7 +66,7 @@ def test_a_put_replaces_the_text_and_a_delete_leaves_no_trace(api, clock):
     put(api, "home", {"address": {"city": "Oslo"}, "pets": ["cat", "dog"]})
     assert tables_that_mention("Timbuktu") == []
     context = api.ok("POST", "memories/context", {"query": "Which city does Ann live in?"})["text"]
-    assert f"[{id[:8]}] 2026-03-02 key item users/ann/home: address.city: Oslo ¶ pets: c" in context
+    assert f"[{id[:8]}] key item users/ann/home: address.city: Oslo ¶ pets: c" in context
     assert "Put the item again" in api.refused(422, "PATCH", f"memories/{id}", {"content": "x"})
 
     put(api, "home", {"city": "Zanzibar"}, index=False)

@@ -52,7 +52,8 @@ def test_a_mark_that_is_taken_back_leaves_no_lesson(clock, api, bot, shared, sig
     bot.feedback(shared["id"], signal, query=ASK)
     [mark] = marks(bot, shared)
     assert (mark["query"], mark["signal"]) == (ASK, signal) and score() != before[0]
-    path, other = f"memories/{shared['id']}/feedback/{mark['id']}", api.as_new_key("other")
+    path = f"memories/{shared['id']}/feedback/{mark['id']}"
+    other = api.as_new_key("other", namespaces=["other", "local"])
     assert marks(other, shared) == [] and other.refused(404, "DELETE", path)
     bot.ok("DELETE", path)
     assert (score(), api.ok("GET", "profiles/global")) == before

@@ -18,7 +18,7 @@ def test_a_memory_starts_with_the_defaults(api, clock):
             **dict.fromkeys(["created_at", "updated_at", "accessed_at"], "2026-03-02T12:00:00Z"),
             **dict.fromkeys(["source", "last_recalled_at", "flashbulb_until", "ttl", "expires_at"]),
             **dict.fromkeys(["author", "thread_id", "key", "superseded_by", "merged_into"]),
-            **dict.fromkeys(["archived_at", "archive_reason"]),
+            **dict.fromkeys(["archived_at", "archive_reason", "reworded_at"]),
             "access_count": 0,
             "tags": [],
             "importance": 0.5,

@@ -118,6 +118,7 @@ class Memory(TypedDict):
     namespace: str
     connections: list[Connection]
     metadata: Metadata
+    replaced: NotRequired[list[Replaced]]
 
 
 class SearchResult(TypedDict):
