@@ -1,15 +1,10 @@
 """One search from end to end. It changes nothing.
 
-embed the query ─────────────────────────┐
-read the search space → update the cache ┴→ gather the pool → rank → read the winners
+embed the query → read the search space → update the cache → gather the pool → rank → read winners
 """
 
-import functools
-import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
-from contextvars import copy_context
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, tzinfo
 from uuid import UUID
@@ -88,11 +83,9 @@ def run(search: Search, *, by: Caller, now: datetime) -> Found:
     query = ranking.Query.parse(search.query, now.astimezone(search.timezone))
     if search.search_type != SearchType.HYBRID:
         query = query.as_typed(search.query)
-    embedding = _threads(os.getpid()).submit(copy_context().run, _embed, search, query, embedder)
+    asked = _embed(search, query, embedder)
     model = registry.id_of(embedder)
     space = search_space.read(search.filters, model=model, as_of=search.as_of, by=by, now=now)
-    cached = _cached_index(space, query.terms)
-    asked = embedding.result()
 
     found = Found([], space.profile, query)
     found.degraded = asked is None and search.search_type == SearchType.HYBRID
@@ -102,7 +95,7 @@ def run(search: Search, *, by: Caller, now: datetime) -> Found:
     is_hybrid = search.search_type == SearchType.HYBRID or (asked and space.filling)
     judgments = result_details.judgments(space, asked.vectors[0]) if asked and is_hybrid else {}
     also, vector = search.related.union(judgments), asked.vectors[0] if asked else None
-    with cached or postgres_index.opened(space, query.terms, words_alone=not asked) as index:
+    with _index(space, query.terms, words_alone=not asked) as index:
         if asked and is_hybrid:
             vector = query.aim(asked, index.holders, space.entries)
         gathered = candidates.gather(index, space, query, vector, limit=search.limit, also=also)
@@ -133,20 +126,11 @@ def closest(
     space = search_space.read(filters, model=model, by=Caller.operator("search"), now=now)
     if not space.namespaces:
         return []
-    with _cached_index(space, ()) or postgres_index.opened(space, (), thorough=False) as index:
+    with _index(space, (), thorough=False) as index:
         cosines = index.by_meaning(vector, 2 * (count + 1))
     close = [seq for seq, cosine in cosines.items() if cosine >= at_least and seq != memory.seq]
     found = result_details.winners(close[:count])
     return [(found[seq], cosines[seq]) for seq in close if seq in found]
-
-
-@functools.cache
-def _threads(_process: int) -> ThreadPoolExecutor:
-    """The model embeds a query here while the request's own thread waits for Postgres.
-
-    A thread starts only when none is idle. A forked process inherits none, so it needs its own.
-    """
-    return ThreadPoolExecutor(max_workers=1_000, thread_name_prefix="query")
 
 
 def _embed(search: Search, query: ranking.Query, embedder: Embedder) -> Embedding | None:
@@ -160,11 +144,12 @@ def _embed(search: Search, query: ranking.Query, embedder: Embedder) -> Embeddin
         return None
 
 
-def _cached_index(
-    space: SearchSpace, terms: Sequence[str]
-) -> AbstractContextManager[candidates.Index] | None:
-    parts = cache.parts_of(space)
-    return nullcontext(CachedIndex(parts, space, terms)) if parts else None
+def _index(
+    space: SearchSpace, terms: Sequence[str], **options: bool
+) -> AbstractContextManager[candidates.Index]:
+    if parts := cache.parts_of(space):
+        return nullcontext(CachedIndex(parts, space, terms))
+    return postgres_index.opened(space, terms, **options)
 
 
 def _hybrid(
