@@ -12,7 +12,7 @@ from heapq import nlargest
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
 from memories.admin import forecast_panel
 from memories.models import Event, Memory, Recall
@@ -36,13 +36,7 @@ class Given:
 
 def records_in(namespace: str, now: datetime) -> QuerySet[Recall]:
     """The records of calls in this namespace, or that gave some of its memories. Newest first."""
-    return records.kept(now).filter(touching(namespace))
-
-
-def touching(namespace: str) -> Q:
-    # The first condition lets Postgres use the partial index.
-    drew_on_it = ~Q(other_namespaces=[]) & Q(other_namespaces__contains=[namespace])
-    return Q(namespace=namespace) | drew_on_it
+    return records.kept(now).filter(records.touching(namespace))
 
 
 def records_of(memory: Memory, now: datetime) -> QuerySet[Recall]:

@@ -31,7 +31,7 @@ class PlaceFilter(filters.NamespaceFilter):
     title = "Project or user"
 
     def narrow(self, rows: Any, value: str) -> QuerySet[Any]:
-        return rows.filter(given.touching(value))
+        return rows.filter(records.touching(value))
 
 
 class ThreadFilter(filters.Choice):
@@ -86,7 +86,7 @@ class MemoryFilter(filters.LinkedChoice):
     def narrow(self, rows: Any, value: str) -> QuerySet[Any]:
         # The namespace only lets Postgres use an index. An erased memory has none any more.
         for namespace in Memory.objects.filter(pk=value).values_list("namespace", flat=True):
-            rows = rows.filter(given.touching(namespace))
+            rows = rows.filter(records.touching(namespace))
         return rows.filter(memories__contains=[{"id": str(UUID(value))}])
 
 

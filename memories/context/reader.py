@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from django.db.models import Q
 from django.utils.functional import cached_property
 
 from memories import db
@@ -12,11 +11,10 @@ from memories.access import Caller
 from memories.context.items import Item
 from memories.context.request import Request
 from memories.models import Memory, MemoryQuerySet
-from memories.models.memory import live
+from memories.models.memory import true_at
 from memories.search import engine, turns
 from memories.search.engine import Hit
 from memories.search.turns import MemoryRow
-from memories.vocabulary import State
 
 # How far after a turn its correction is looked for.
 TURNS_AFTER = 4
@@ -34,10 +32,8 @@ class Reader:
     def memories(self) -> MemoryQuerySet:
         """Those that are granted, pass the filters, and were true at the request's time."""
         found = self.request.filters.select(self.by).filter(silent=False)
-        if not (as_of := self.request.as_of):
-            return found.live(self.now)
-        true_then = live(self.now) | Q(state=State.SUPERSEDED, superseded_at__gt=as_of)
-        return found.filter(true_then, created_at__lte=as_of)
+        as_of = self.request.as_of
+        return found.filter(true_at(as_of, self.now)) if as_of else found.live(self.now)
 
     def item(self, row: MemoryRow | Memory) -> Item:
         if row.seq not in self._items:

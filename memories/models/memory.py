@@ -38,6 +38,12 @@ def live(now: datetime, path: str = "") -> Q:
     return Q(**{f"{path}state": State.LIVE}) & ~lapsed(now, path)
 
 
+def true_at(time: datetime, now: datetime) -> Q:
+    """Stored by that time, and neither superseded by then nor archived since."""
+    superseded_later = Q(state=State.SUPERSEDED, superseded_at__gt=time)
+    return (live(now) | superseded_later) & Q(created_at__lte=time)
+
+
 def no_such_memory(memory_id: object, field: str = "id") -> NotFound:
     """One answer for missing, archived and not granted, so that it gives nothing away."""
     return NotFound(f"{field}: there is no memory {memory_id}.")

@@ -105,10 +105,15 @@ def of_session(session: str, filters: Filters, *, by: Caller, now: datetime) -> 
     return list(records.filter(id__gte=latest_start or 0).reverse())
 
 
-def erase_namespace(name: str) -> None:
+def touching(namespace: str) -> Q:
+    """The records of a namespace, and those of the calls that drew on it."""
     # The first condition lets Postgres use the partial index.
-    drew_on_it = ~Q(other_namespaces=[]) & Q(other_namespaces__contains=[name])
-    Recall.objects.filter(Q(namespace=name) | drew_on_it).delete()
+    drew_on_it = ~Q(other_namespaces=[]) & Q(other_namespaces__contains=[namespace])
+    return Q(namespace=namespace) | drew_on_it
+
+
+def erase_namespace(name: str) -> None:
+    Recall.objects.filter(touching(name)).delete()
 
 
 def purge(now: datetime) -> None:

@@ -8,18 +8,17 @@ from typing import NamedTuple
 import numpy as np
 from django.conf import settings
 from django.contrib.postgres.aggregates import ArrayAgg
-from django.db.models import Q
 
 from memories import db, ranking
 from memories.access import Caller, is_pattern
 from memories.filters import Filters
 from memories.index.entries import TERMS_PER_PASSAGE
 from memories.models import Memory, MemoryQuerySet, Namespace
-from memories.models.memory import LAPSED_SQL, live
+from memories.models.memory import LAPSED_SQL, live, true_at
 from memories.ranking.inputs import Integers, Mask
 from memories.search.columns import Columns
 from memories.search.profiles import GLOBAL
-from memories.vocabulary import RELEVANCE_PRIOR, SALIENCE_PRIOR, Beta, State
+from memories.vocabulary import RELEVANCE_PRIOR, SALIENCE_PRIOR, Beta
 
 # A search of up to this many passages scores every one. A larger one chooses candidates first.
 SMALL = 4_000
@@ -143,8 +142,7 @@ def filtered_by(
 ) -> MemoryQuerySet | None:
     conditions = filters.conditions()
     if as_of:
-        true_then = live(now) | Q(state=State.SUPERSEDED, superseded_at__gt=as_of)
-        conditions += [true_then, Q(created_at__lte=as_of)]
+        conditions.append(true_at(as_of, now))
     elif conditions:
         conditions.append(live(now))
     return Memory.objects.filter(*conditions, namespace__in=names) if conditions else None

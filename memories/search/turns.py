@@ -10,6 +10,7 @@ from memories import db
 from memories.models.memory import LAPSED_SQL
 
 LIVE = f"state = 'live' AND NOT {LAPSED_SQL}"
+# `models.memory.true_at`, for raw SQL.
 TRUE_THEN = (
     f"created_at <= %(as_of)s AND ({LIVE} OR state = 'superseded' AND superseded_at > %(as_of)s)"
 )
