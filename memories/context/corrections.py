@@ -7,6 +7,7 @@ a doubtful later statement is given too.
 from collections.abc import Set
 from itertools import islice, takewhile
 
+from memories.context import repeats
 from memories.context.items import Item
 from memories.context.likeness import Likeness
 from memories.context.reader import TURNS_AFTER
@@ -74,7 +75,8 @@ def _on_the_same_subject(item: Item, among: Likeness, *, is_result: bool) -> lis
     changes, restatements = [], []
     for other, cosine in examined.items():
         shared = item.terms & other.terms
-        if not other.informs:
+        is_echo = other.by_assistant and not item.by_assistant and repeats.echoes(other, item)
+        if is_echo or not other.informs:
             continue
         if _tells_of_a_change(other, shared, among):
             changes.append(other)

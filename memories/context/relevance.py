@@ -2,7 +2,7 @@
 
 A search's score says how far a memory stands out from the others, so something always scores
 well. Here the plain cosine is asked for a second opinion. The constants are for the default
-model. One whose cosines are higher lets more through, and never less.
+model. With one whose cosines are higher, the score decides alone.
 """
 
 from collections.abc import Sequence, Set
@@ -19,8 +19,8 @@ ANSWERED, SHARE_TO_OPEN = 0.2, 0.25
 WEAKEST = 0.1
 # The cosine of texts that have nothing in common, and the one below which a score is cut.
 UNRELATED, CLOSE = 0.1, 0.45
-# The best score is raised to the closest cosine less this.
-COSINE_ABOVE_SCORE = 0.15
+# With no more results than this, the best score is raised to the closest cosine less the margin.
+FEW_RESULTS, MARGIN = 20, 0.15
 # Where the closest result is closer still, the cut begins at this share of its cosine.
 SHARE_OF_CLOSEST = 0.85
 # A long text costs more of the budget, so more is asked of it. Between these lengths that rises.
@@ -29,8 +29,8 @@ SHORT_CHARS, LONG_CHARS = 150, 300
 SHORT_POWER, LONG_POWER = 0.5, 4
 # Unless its cosine is close, a long turn needs this many times the score of a short one.
 LONG_NEEDS = 2
-# In the best conversation only this power of the cut applies, since turns such as "Seven. Eight
-# trips it." matter there. The others' turns are cut by this power of how far they are behind it.
+# In the best conversation only this power of the cut applies, since a turn such as "No, use 30"
+# matters there. The others' turns are cut by this power of how far they are behind it.
 MILDLY = 0.25
 
 
@@ -66,13 +66,10 @@ def _checked_scores(candidates: Sequence[Item], query: Query, asked: Set[str]) -
     top = max((item.score or 0 for item in candidates), default=0)
     closest = max((item.similarity or 0 for item in candidates[:10]), default=0)
     # In a small store on one topic nothing stands out, though all of it may be close.
-    lift = max(top, closest - COSINE_ABOVE_SCORE) / (top or 1)
+    lift = max(1, (closest - MARGIN) / top) if top and len(candidates) <= FEW_RESULTS else 1
     # What happened "yesterday" is found by its date, and a summary wants a topic's far ends too.
-    close = (
-        0
-        if query.periods or query.mode == Mode.OVERVIEW
-        else max(CLOSE, SHARE_OF_CLOSEST * closest)
-    )
+    is_exempt = query.periods or query.mode == Mode.OVERVIEW
+    close = 0 if is_exempt else max(CLOSE, SHARE_OF_CLOSEST * closest)
     names = {term for term in query.terms if term in query.literal or is_identifier(term)}
     scores = {}
     for item in candidates:

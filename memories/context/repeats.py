@@ -46,6 +46,8 @@ def _repeats(one: Item, other: Item, near: list[Item]) -> bool:
         return False
     first, last = sorted((one, other), key=lambda item: item.order)
     dropped, kept = sorted((one, other), key=_claim)
+    if dropped.by_assistant and not kept.by_assistant:
+        return echoes(dropped, kept)
     if one.row.key != other.row.key or not dropped.wording.all_terms <= kept.wording.all_terms:
         return False
     if first.stated_at.date() != last.stated_at.date() and _RELATIVE_TIME.search(last.wording.told):

@@ -97,12 +97,12 @@ def test_a_prompt_that_says_nothing_gets_nothing(api, prompt):
 
 
 def test_small_talk_and_echoes_are_no_items(api):
-    fact = "I just spent $8.29 on a coffee."
-    echo = "Got it, I've noted that you spent $8.29 on coffee. Anything else?"
+    fact = "I paid $4.10 for a tram ticket."
+    echo = "Got it, I've noted that you paid $4.10 for a tram ticket. Anything else?"
     api.append(
-        "t", chat("Hi there!", "Hello! How are you?", fact, echo, "Thanks for the coffee tip!")
+        "t", chat("Hi there!", "Hello! How are you?", fact, echo, "Thanks for the tram tip!")
     )
-    assert shown(api, "What did I spend on coffee?") == [fact]
+    assert shown(api, "What did I pay for the tram?") == [fact]
 
 
 def test_a_pleasantry_or_a_question_that_also_tells_something_is_kept(api):
@@ -200,3 +200,10 @@ def test_one_of_a_long_series_of_like_notes_can_be_shown(api, wanted):
     api.store_all(notes)
     query = f"Which port does node-{wanted * 7919:x}x listen on?"
     assert notes[wanted] in shown(api, query, max_tokens=250)
+
+
+def test_the_assistants_echo_of_a_note_is_not_given_beside_it(api, clock):
+    api.remember(note := "Refunds are possible within 14 days.")
+    clock.advance(days=1)
+    api.append("t", chat("Thanks!", "Remember, refunds are possible within 14 days."))
+    assert shown(api, "What is the refund period?") == [note]
