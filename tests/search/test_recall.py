@@ -178,7 +178,7 @@ def test_its_statements_are_in_djangos_query_log(api):
 
 
 @pytest.mark.parametrize("stored_by", ["this release", "an earlier one"])
-def test_only_the_words_of_a_text_are_indexed(api, clock, monkeypatch, stored_by):
+def test_only_the_words_of_a_text_are_indexed(api, transactional_db, clock, monkeypatch, stored_by):
     block = "<memories>\n[1a2b] The wifi password is on the fridge\n</memories>\nBook a table"
     with monkeypatch.context() as patch:
         if stored_by == "an earlier one":

@@ -16,6 +16,7 @@ from django.utils import timezone
 from memories.embedding import tokens
 from memories.embedding.embedders.sentences import SentenceModel
 from memories.models import Profile
+from memories.search import cache as search_cache
 
 ADMIN_KEY = "admin-key-for-the-tests"
 START = datetime(2026, 3, 2, 12, tzinfo=UTC)
@@ -162,6 +163,8 @@ _remembered = lru_cache(maxsize=2_000)(SentenceModel.encode)
 def api(db, settings, monkeypatch):
     """An admin, acting as `default`. Add `transactional_db` for real commits."""
     monkeypatch.setattr(SentenceModel, "encode", lambda *given: _remembered(*given))
+    # An earlier test's namespace may have had the same id, which costs a query to find out.
+    monkeypatch.setattr(search_cache, "_cache", search_cache.Cache())
     settings.REMEM_ADMIN_KEYS = [ADMIN_KEY]
     # A migration makes it, and the clean-up after a test with real commits removes it.
     Profile.objects.get_or_create(name="global")
