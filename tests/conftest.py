@@ -12,7 +12,11 @@ pytest_plugins = ["tests.support.api", "tests.support.commands", "tests.support.
 
 # A test with one of these fixtures starts other programs, commits for real, or fills a large store.
 SLOW_FIXTURES = {"server", "make_server", "browser", "llama", "transactional_db", "every_read_path"}
-SLOW_FILES = ("system/*", "test_*_model.py", "test_real_endpoint.py", "test_plans.py")
+SLOW_FILES = (
+    *("system/*", "test_*_model.py", "test_real_endpoint.py", "test_plans.py", "test_safety.py"),
+    *("test_export.py", "test_demo.py", "test_embedder_outage.py", "test_built_graphs.py"),
+    *("test_forget_topic.py", "test_hard_delete.py"),
+)
 
 
 def pytest_configure():

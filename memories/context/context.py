@@ -130,6 +130,8 @@ def _examiner(reader: Reader, items: list[Item]) -> Callable[[list[Item]], Itera
 
     def examined(some: list[Item]) -> Iterator[Item]:
         for item in (repeats.best_of(each, among) for each in some if each not in distilled):
+            if item.by_assistant and item.before and item.before.wording.asked:
+                item.question = item.before
             corrections.link(item, among, facts.turn_of.get(item))
             yield item
 

@@ -50,6 +50,7 @@ _PLEASANTRY = re.compile(
     r"|i(?: completely| totally) (?:understand|agree)|(?:i['’]m |i am )?(?:glad|happy to)"
     r"|(?:that|it|this|those|these) (?:all |really |definitely )?(?:sounds?|makes sense)"
     rf"|(?:that|it|this|those|these)(?:['’]s| is| are| was| has been) (?:\w+ ){{0,3}}{_PRAISE}"
+    r"|(?:nice|good|great|lovely|pleased) to (?:meet|see|hear from) you"
     r"|that['’]s (?:all|everything)|(?:it['’]s|i['’]m) (?:going|doing) (?:well|great|fine|good)"
     r"|you['’]re (?:very |most )?welcome|no (?:problem|worries)|have an? "
     r"|feel free|let me know|good luck|best of luck)",

@@ -91,3 +91,9 @@ def test_a_handoff_note_is_not_buried_by_later_chatter(api, clock, query):
     api.append("t", chat(*(f"Row {n} is parsed." for n in range(110)), "thanks!"))
     texts = shown(api, query, max_tokens=300)
     assert (texts[0], texts[-1]) == (note, "Row 109 is parsed.")
+
+
+def test_a_recent_reply_comes_with_its_question_and_a_greeting_does_not_come(api):
+    turns = ["I'm Ida.", "Nice to meet you!", "Why is the build slow?", "Probably the linker."]
+    api.append("t", chat(*turns))
+    assert shown(api) == [turns[0], *turns[2:]]
