@@ -102,7 +102,7 @@ def lasting_wishes(reader: Reader) -> list[Item]:
     found = [
         item
         for item in reader.read(turns, NOTES_IN_VIEW)
-        if item.is_turn and not item.by_assistant and traits.holds_for_good(item.text)
+        if not item.by_assistant and traits.holds_for_good(item.text)
     ]
     found.sort(key=lambda item: (traits.of(item.text) & traits.RULE, item.order), reverse=True)
     return _nearest_first(found, reader)[: reader.request.most_items]
@@ -144,7 +144,7 @@ def _latest_work(reader: Reader) -> list[Item]:
 def _latest_turns(reader: Reader, condition: Q) -> list[Item]:
     turns = reader.memories.filter(condition, thread_id__gt="", created_at__lte=reader.now + LEEWAY)
     lists = (turns.filter(part).order_by(*NEWEST_FIRST) for part in _parts(reader))
-    found = [item for each in lists for item in reader.read(each, TURNS_IN_VIEW) if item.is_turn]
+    found = [item for each in lists for item in reader.read(each, TURNS_IN_VIEW)]
     return _nearest_first(sorted(found, key=lambda item: item.order, reverse=True), reader)
 
 

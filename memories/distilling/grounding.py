@@ -8,6 +8,7 @@ from typing import NamedTuple
 from memories.distilling.prompt import Proposal
 from memories.text import masking, small_talk
 from memories.text.terms import UNSPACED, document_terms
+from memories.text.traits import speaks_of_oneself
 from memories.text.words import words_of
 
 # Of a longer turn, which is mostly a pasted text, only this much is read.
@@ -36,7 +37,6 @@ _IN_QUOTATION_MARKS = re.compile(
     r'"[^"]*+"|[“„][^“”„]*+[”“]|«[^«»]*+»|「[^「」]*+」'
     r"|(?<!\w)['‘]\w(?:[^'‘’\n]|(?<=\w)['’](?=\w)){0,500}+['’](?!\w)"
 )
-_FIRST_PERSON = re.compile(r"\b(?:i|my|we|our)\b", re.IGNORECASE)
 _WORD = re.compile(rf"[^\W_{UNSPACED}]+|[{UNSPACED}]")
 # The model chooses a fact's first word, as in "Likes", "Done:" and "To do:".
 # That doesn't hold for a subject, as in "Ann is", which is checked like any other name.
@@ -86,7 +86,7 @@ def own_words(turn: str) -> str:
 
 
 def _is_title(quoted: str) -> bool:
-    return len(_WORD.findall(quoted)) <= TITLE_WORDS and not _FIRST_PERSON.search(quoted)
+    return len(_WORD.findall(quoted)) <= TITLE_WORDS and not speaks_of_oneself(quoted)
 
 
 def check(proposal: Proposal, sources: Sequence[str], replaced: str = "") -> Grounded | Dropped:

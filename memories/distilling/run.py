@@ -20,7 +20,7 @@ from memories.errors import Unavailable
 from memories.models import Distillation, DistilRun, Memory
 from memories.models.memory import live
 from memories.reading.threads import as_message
-from memories.text import messages, small_talk
+from memories.text import messages, small_talk, traits
 
 # With the instructions and the known facts, this fits a context of 4,096 tokens.
 BATCH_BYTES, BATCH_TURNS = 6_000, 32
@@ -100,7 +100,7 @@ def _source(turn: Memory) -> str:
     is_users = messages.role_of(as_message(turn)) == "user" and not turn.silent
     words = grounding.own_words(turn.content) if is_users else ""
     # On Memora this leaves out 45% of what users say, and 2 of the 792 marked turns.
-    asks_of_oneself = small_talk.questions(words) and small_talk.speaks_of_oneself(words)
+    asks_of_oneself = small_talk.questions(words) and traits.speaks_of_oneself(words)
     return words if small_talk.statements(words) or asks_of_oneself else ""
 
 

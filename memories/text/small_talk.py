@@ -39,11 +39,11 @@ FEW_WORDS = 5
 _WORD = re.compile(r"\w+")
 _CONTRACTION = re.compile(r"\b\w{1,6}n['’]t\b|['’](?:s|m|d|re|ve|ll)\b")
 _SENTENCE = re.compile(r"(?:[^.!?。！？\n]|[.!?](?=\w))++[.!?。！？]*+")
-# How a sentence opens that only thanks, praises, agrees or takes leave.
 _PRAISE = (
     r"(?:interesting|fascinating|great|good|nice|cool|amazing|incredible|wonderful|fantastic"
     r"|awesome|excellent|helpful|lovely|impressive|true|fair|a lot|a pleasure)\b"
 )
+# How a sentence opens that only thanks, praises, agrees or takes leave.
 _PLEASANTRY = re.compile(
     r"\W*+(?:(?:oh|ah|wow|well|yes|yeah|no|ok|okay|hmm|indeed|exactly|absolutely)\W++){0,2}"
     r"(?:thanks?\b|i (?:really )?(?:appreciate|hope|wonder|understand|see\b|hear you|agree)"
@@ -61,7 +61,6 @@ _PARTICULAR = re.compile(
     r"(?<!\w)[^\W\d_]*+[\d_`/][^\s,;]*+|(?<=[a-z] )['\"“*]?[A-Z]\w+|\b[A-Z]{3,}+\b"
 )
 _POLITE = re.compile(r"\bany(?:thing else| other)\b|\bhow (?:about you|are you)\b", re.IGNORECASE)
-_FIRST_PERSON = re.compile(r"\b(?:i|my|we|our)\b", re.IGNORECASE)
 _OPEN_QUESTION = re.compile(r"\b(?:what|which|who|when|where|why)\b", re.IGNORECASE)
 _YES_OR_NO = re.compile(r"\W{0,3}(?:yes|yeah|yep|no|nope|never)\b", re.IGNORECASE)
 # How people open when they reject what they were just told.
@@ -109,7 +108,7 @@ def statements(turn: str) -> str:
 def _tells(sentence: str) -> bool:
     if sentence.endswith(("?", "？")):
         # As in "I moved to Oslo in May, how do I register there?".
-        return speaks_of_oneself(sentence) and len(informative_words(sentence)) > FEW_WORDS
+        return traits.speaks_of_oneself(sentence) and len(informative_words(sentence)) > FEW_WORDS
     if not (words := informative_words(sentence)):
         # "Always ask questions" has only everyday words.
         return bool(traits.of(sentence) & traits.RULE)
@@ -135,10 +134,6 @@ def is_trivial_prompt(text: str) -> bool:
     """True of "ok, continue". "What did I do today?" has no telling word either, but asks."""
     is_short = len(text) <= LONGEST_CHARS
     return is_short and not informative_words(text) and not _OPEN_QUESTION.search(text)
-
-
-def speaks_of_oneself(text: str) -> bool:
-    return bool(_FIRST_PERSON.search(text))
 
 
 def says_yes_or_no(text: str) -> bool:

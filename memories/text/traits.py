@@ -118,6 +118,10 @@ def asks(content: str) -> bool:
     return bool(_ASKS.search(content))
 
 
+def speaks_of_oneself(text: str) -> bool:
+    return bool(_ONESELF.search(text))
+
+
 def holds_for_good(turn: str) -> bool:
     """Whether a turn of a conversation states a rule or a preference that outlasts it.
 
@@ -136,7 +140,7 @@ def is_liking(text: str, *, own: bool) -> bool:
         return False
     text = _APPROVAL.sub("", text)
     leading_up = (text[max(m.start() - SUBJECT_CHARS, 0) : m.end()] for m in _LIKING.finditer(text))
-    return any(not own or _ONESELF.search(words) for words in leading_up)
+    return any(not own or speaks_of_oneself(words) for words in leading_up)
 
 
 def is_passing_order(turn: str) -> bool:

@@ -50,7 +50,7 @@ class Wording:
 
     @cached_property
     def is_personal(self) -> bool:
-        return small_talk.speaks_of_oneself(self.told)
+        return traits.speaks_of_oneself(self.told)
 
     @cached_property
     def is_liking(self) -> bool:
